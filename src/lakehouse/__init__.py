@@ -1,0 +1,1 @@
+"""Bronze, silver and gold tables from contracts and SELECTs."""

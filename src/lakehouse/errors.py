@@ -1,0 +1,24 @@
+"""Expected errors. Each is one message that names the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LakehouseError(Exception):
+    """The work failed."""
+
+    exit_code = 1
+
+
+class InputError(LakehouseError):
+    """An argument, a file or the project is wrong, and nothing was changed."""
+
+    exit_code = 2
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows "no such name"."""
+    choices = sorted(known)
+    if close := get_close_matches(name, choices, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none yet."
