@@ -1,0 +1,74 @@
+"""The checker's interface."""
+
+from collections.abc import Mapping
+from itertools import count
+from types import MappingProxyType
+
+from lakehouse.typecheck.errors import Fault, SqlError, line_at
+from lakehouse.typecheck.frontend import Table, Typed, parse_type, type_text, typed
+from lakehouse.typecheck.pruning import unpruned_scans
+from lakehouse.typecheck.script import Script
+
+NO_PARAMETERS: Mapping[str, str] = MappingProxyType({})
+
+
+class Analyzer:
+    """Checks scripts against tables. Types are GoogleSQL text, such as "ARRAY<STRING>". Use it from one thread."""
+
+    def __init__(self, tables: Mapping[str, Mapping[str, str]]) -> None:
+        """`tables` maps "project.dataset.table" to its columns and their types."""
+        self._tables: dict[str, Table] = {}
+        for name, columns in tables.items():
+            self.add_table(name, columns)
+
+    def add_table(self, name: str, columns: Mapping[str, str]) -> None:
+        """Add a table, or replace the one of that name."""
+        self._tables[name] = Table(name, _parse_types(columns, f"{name}: column"))
+
+    def check(self, sql: str, parameters: Mapping[str, str] = NO_PARAMETERS) -> None:
+        """Raise SqlError at the script's first fault. `parameters` gives the type of each @name."""
+        self._analyze(sql, parameters)
+
+    def columns_of(self, sql: str, parameters: Mapping[str, str] = NO_PARAMETERS) -> dict[str, str]:
+        """Check a script, and give the columns and types of its last statement, a query."""
+        result = self._analyze(sql, parameters).result
+        source = sql.encode()
+        if result is None:
+            raise Fault("The last statement must be a query. End with a SELECT.", len(source)).in_script(source)
+        columns: dict[str, str] = {}
+        unnamed = count()
+        for name, type_ in typed(result.tree.output_column_list):
+            if name.lower() in map(str.lower, columns):
+                raise Fault(f"Two columns are named {name}. Rename one with AS.", result.offset).in_script(source)
+            columns[f"f{next(unnamed)}_" if name.startswith("$") else name] = type_text(type_)
+        return columns
+
+    def unpruned_reads(
+        self, sql: str, parameters: Mapping[str, str], partitioned: Mapping[str, str]
+    ) -> list[tuple[str, int]]:
+        """The table and line of each scan that reads all partitions. `partitioned` maps a table to its column."""
+        source = sql.encode()
+        reads = [
+            (step.offset + scan.start, scan.table.name)
+            for step in self._analyze(sql, parameters).steps
+            for scan in unpruned_scans(step.tree, partitioned)
+        ]
+        return [(table, line_at(source, offset)) for offset, table in sorted(reads)]
+
+    def _analyze(self, sql: str, parameters: Mapping[str, str]) -> Script:
+        try:
+            return Script(sql, self._tables, _parse_types(parameters, "Parameter"))
+        except Fault as fault:
+            raise fault.in_script(sql.encode()) from None
+
+
+def _parse_types(types: Mapping[str, str], label: str) -> Typed:
+    parsed = {}
+    for name, text in types.items():
+        if not name or name.lower() in parsed:
+            raise SqlError(f'{label} "{name}" needs a name of its own. Case does not tell names apart.')
+        try:
+            parsed[name.lower()] = (name, parse_type(text))
+        except Fault as fault:
+            raise SqlError(f'{label} "{name}" needs a GoogleSQL type, not "{text}": {fault.cause}') from None
+    return tuple(parsed.values())
