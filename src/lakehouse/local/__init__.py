@@ -1,0 +1,1 @@
+"""The laptop runtime. Only the command line imports it, and it is never deployed."""

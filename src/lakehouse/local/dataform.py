@@ -1,0 +1,107 @@
+"""Compiles a Dataform project with the real CLI."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lakehouse.errors import InputError
+from lakehouse.local import tools
+
+Graph = dict[str, Any]
+SETTINGS_FILE = "workflow_settings.yaml"
+
+
+def compile_project(
+    dataform_dir: Path,
+    *,
+    database: str,
+    location: str,
+    default_schema: str,
+    assertion_schema: str,
+    table_prefix: str,
+    variables: Mapping[str, str],
+) -> Graph:
+    """The graph that `dataform compile --json` prints. Nothing is written to `dataform_dir`."""
+    flags = compile_flags(
+        variables,
+        default_database=database,
+        default_location=location,
+        default_schema=default_schema,
+        assertion_schema=assertion_schema,
+        table_prefix=table_prefix,
+    )
+    modules = tools.dataform_modules()
+    with tempfile.TemporaryDirectory(prefix="lakehouse-dataform-") as scratch:
+        snapshot = Path(scratch, "project").resolve()
+        take_snapshot(dataform_dir, snapshot, modules)
+        graph = compile_snapshot(snapshot, modules, flags)
+    if errors := compilation_errors(graph):
+        raise InputError("\n".join(f"{dataform_dir / path}: {message}" for path, message in errors))
+    return graph
+
+
+def compile_flags(variables: Mapping[str, str], **settings: str) -> list[str]:
+    for name, value in variables.items():
+        if set(name + value) & {",", "="}:
+            raise InputError(
+                f'Dataform variable "{name}" holds "," or "=", where the Dataform CLI would cut it short. '
+                "Pass the value without them."
+            )
+    settings["vars"] = ",".join(f"{name}={value}" for name, value in variables.items())
+    return [f"--{name.replace('_', '-')}={value}" for name, value in settings.items() if value]
+
+
+def take_snapshot(dataform_dir: Path, snapshot: Path, modules: Path) -> None:
+    if not (dataform_dir / SETTINGS_FILE).is_file():
+        raise InputError(f"{dataform_dir / SETTINGS_FILE} is missing. `lakehouse init` writes a project that has one.")
+    ignore = shutil.ignore_patterns("node_modules", ".*")
+    shutil.copytree(dataform_dir, snapshot, ignore=ignore, ignore_dangling_symlinks=True)
+    for directory, _, _ in os.walk(snapshot):
+        Path(directory).chmod(0o700)  # The copy of a read-only project must still be removable.
+    # A copy, because the CLI's sandbox does not follow a link out of the project.
+    shutil.copytree(modules / "@dataform" / "core", snapshot / "node_modules" / "@dataform" / "core")
+
+
+def cli_command(modules: Path, *arguments: str) -> list[str]:
+    return [tools.node(), str(modules / "@dataform" / "cli" / "bundle.js"), *arguments]
+
+
+def cli_environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name != "FORCE_COLOR"}
+    return {**inherited, "NO_COLOR": "1", "METADATA_SERVER_DETECTION": "none"}
+
+
+def compile_snapshot(snapshot: Path, modules: Path, flags: Sequence[str]) -> Graph:
+    """The compiled graph. A failure that leaves no graph is reported in the form of a compilation error."""
+    # A file, because the CLI exits without waiting for a pipe to drain.
+    with tempfile.TemporaryFile() as output:
+        done = subprocess.run(
+            cli_command(modules, "compile", str(snapshot), "--json", "--timeout=5m", *flags),
+            env=cli_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+        )
+        output.seek(0)
+        printed = output.read().decode(errors="replace")
+    try:
+        # The project's own console.log calls come before the graph.
+        graph: Graph = json.loads(printed[printed.rfind("\n{\n") + 1 :])
+    except ValueError:
+        lines = [line for line in done.stderr.splitlines() if line.strip() and not line.lstrip().startswith("at ")]
+        message = "\n".join(lines).replace(f"{snapshot}/", "") or f"The Dataform CLI exited with {done.returncode}."
+        return {"graphErrors": {"compilationErrors": [{"message": message}]}}
+    return graph
+
+
+def compilation_errors(graph: Graph) -> list[tuple[str, str]]:
+    """The path and the message of each error."""
+    errors = graph.get("graphErrors", {}).get("compilationErrors", [])
+    return list(dict.fromkeys((error.get("fileName", ""), error.get("message", "")) for error in errors))

@@ -1,0 +1,33 @@
+"""Serves the patched emulator: launcher.py DATA_DIR PROJECT HOST PORT.
+
+This directory runs in the emulator's own environment, where the lakehouse package is absent.
+"""
+
+# mypy: disable-error-code="import-not-found"
+
+import os
+import sys
+from collections.abc import Container
+from pathlib import Path
+
+import patches
+import uvicorn
+from local_bigquery import app
+from local_bigquery.engine import database
+from local_bigquery.settings import settings
+
+
+def open_warehouse(data_dir: Path, project: str, without: Container[str] = ()) -> None:
+    # The emulator puts this path into SQL without escaping it, so it only gets to see ".".
+    data_dir.mkdir(parents=True, exist_ok=True)
+    os.chdir(data_dir)
+    settings.data_dir, settings.default_project_id = Path(), project
+    patches.apply(without)
+    database.connection()
+
+
+if __name__ == "__main__":
+    directory, project_id, host, port = sys.argv[1:]
+    open_warehouse(Path(directory), project_id)
+    # REST only: nothing here uses the Storage API, so its gRPC port stays closed.
+    uvicorn.run(app, host=host, port=int(port), access_log=False, timeout_keep_alive=600, timeout_graceful_shutdown=3)

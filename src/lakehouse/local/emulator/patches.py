@@ -1,0 +1,259 @@
+"""Corrections to local-bigquery. Each has a test that fails without it."""
+
+# mypy: disable-error-code="import-not-found"
+
+import functools
+import json
+import time
+from collections import deque
+from collections.abc import Callable, Container
+from contextlib import suppress
+from contextvars import ContextVar
+from importlib import import_module, metadata
+from threading import Lock
+from types import SimpleNamespace
+from typing import Any
+
+import duckdb
+from local_bigquery import app
+from local_bigquery.api import uploads
+from local_bigquery.catalog import tables
+from local_bigquery.engine import database
+from local_bigquery.errors import BigQueryError, not_found
+from local_bigquery.jobs import merge, query, runner, store
+from local_bigquery.models import Job, JobStatistics
+from local_bigquery.sql import rules
+from sqlglot import exp
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+WRITTEN_FOR = {"local-bigquery": "0.4.0", "duckdb": "2.0.1", "sqlglot": "30.41.0"}
+JOBS_KEPT = 10_000
+RESULTS_KEPT = 200
+RESULT_SECONDS = 120
+
+PATCHES: list[Callable[[], None]] = []
+_when_opened: list[Callable[[Any], None]] = []
+
+
+def apply(without: Container[str] = ()) -> None:
+    installed = {name: metadata.version(name) for name in WRITTEN_FOR}
+    if installed != WRITTEN_FOR:
+        raise SystemExit(f"The emulator's patches were written for {WRITTEN_FOR}, not {installed}. Review each one.")
+
+    @functools.cache
+    def connect(original: Any = database._connect) -> Any:
+        connection = original()
+        for step in _when_opened:
+            step(connection)
+        return connection
+
+    database._connect = connect
+    for correction in PATCHES:
+        if correction.__name__ not in without:
+            correction()
+
+
+def patch(correction: Callable[[], None]) -> Callable[[], None]:
+    PATCHES.append(correction)
+    return correction
+
+
+def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Replaces a function with the decorated one, which takes the original as its first argument."""
+    return lambda wrapper: setattr(owner, name, functools.partial(wrapper, getattr(owner, name)))
+
+
+class Intercepted:
+    """A DuckDB connection that shows each statement to `allow` first."""
+
+    def __init__(self, connection: Any, allow: Callable[[str], bool]) -> None:
+        self._connection, self._allow = connection, allow
+
+    def execute(self, sql: str, *parameters: Any) -> Any:
+        return self._connection.execute(sql, *parameters) if self._allow(sql) else self._connection
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._connection, name)
+
+
+@patch
+def no_extensions() -> None:
+    """DuckLake and spatial would be downloaded, and do not exist for this DuckDB: plain files, no GEOGRAPHY."""
+
+    def connect(config: dict[str, object]) -> Intercepted:
+        connection = duckdb.connect(config={**config, "autoinstall_known_extensions": False})
+        return Intercepted(connection, lambda sql: not sql.startswith("SET ducklake"))
+
+    def attach(connection: Any, project: str) -> None:
+        # The emulator finds its projects again by this suffix.
+        file = f"{project}.ducklake".replace("'", "''")
+        connection.execute(f"ATTACH IF NOT EXISTS '{file}' AS {database.quote(project)} (TYPE duckdb)")
+        database._attached.add(project)
+
+    database.duckdb = SimpleNamespace(connect=connect)
+    database._attach = attach
+    database.FUNCTIONS = [file for file in database.FUNCTIONS if file.stem != "geography"]
+
+
+@patch
+def merge_in_transaction() -> None:
+    """MERGE tries BEGIN to learn whether a transaction is open, and the attempt aborts that transaction."""
+
+    @wrap(merge, "run")
+    def run(original: Any, cursor: Any, *rest: Any) -> Any:
+        def transaction_id() -> Any:
+            return cursor.execute("SELECT txid_current()").fetchall()
+
+        def allow(sql: str) -> bool:
+            if sql == "BEGIN" and transaction_id() == transaction_id():
+                raise duckdb.TransactionException("The script owns the transaction.")
+            return True
+
+        return original(Intercepted(cursor, allow), *rest)
+
+
+@patch
+def safe_functions_in_merge() -> None:
+    """MERGE prints its clauses and reads them back, but cannot read the internal name of SAFE.PARSE_JSON."""
+
+    @wrap(merge, "_sql")
+    def print_clause(original: Any, node: Any) -> Any:
+        return original(node).replace("SAFE.bq.main.", "SAFE.")
+
+
+@patch
+def json_value_of_malformed_text() -> None:
+    """JSON_VALUE gives NULL for text that is not JSON; the emulator raises."""
+
+    def rule(node: Any, context: Any) -> Any:
+        if isinstance(node, exp.JSONExtractScalar):
+            node.set("this", exp.TryCast(this=node.this, to=exp.DataType.build("JSON")))
+        return node
+
+    rules.NODE_RULES.append(rule)
+
+
+@patch
+def strict_parse_json() -> None:
+    """DuckDB reads NaN, Infinity and trailing commas as JSON; BigQuery does not."""
+    # Whole strings and other characters, up to a sloppy token that is therefore outside any string.
+    sloppy = r"""regexp_matches(s, '(?is)^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:nan|inf|,\s*[\]}])')"""
+    refuse = f"WHEN {sloppy} THEN _raise('Invalid input to PARSE_JSON: syntax error') "
+
+    def corrected(file: Any) -> Any:
+        text = file.read_text()
+        for branch in ("WHEN NOT _json_exact(s)", "WHEN json_type(json(s)) IN ('DOUBLE', 'UBIGINT', 'HUGEINT')"):
+            text = text.replace(branch, refuse + branch)
+        return SimpleNamespace(read_text=lambda: text)
+
+    database.FUNCTIONS = [corrected(file) if file.stem == "json" else file for file in database.FUNCTIONS]
+
+
+@patch
+def roll_back_failed_scripts() -> None:
+    """BigQuery rolls back what a script leaves open. The emulator leaves that to the garbage collector."""
+
+    @wrap(query, "execute")
+    def execute(original: Any, cursor: Any, *rest: Any, session: Any = None, **options: Any) -> Any:
+        try:
+            return original(cursor, *rest, session=session, **options)
+        finally:
+            if session is None:
+                with suppress(duckdb.Error):
+                    cursor.execute("ROLLBACK")
+
+
+@patch
+def fail_interrupted_jobs() -> None:
+    """A job that a crash cut off would stay RUNNING, and its client would wait for ever."""
+
+    def fail(connection: Any) -> None:
+        error = BigQueryError("stopped", "The local warehouse stopped while this job was running. Run it again.")
+        for (text,) in connection.execute("SELECT resource FROM emulator.jobs WHERE state <> 'DONE'").fetchall():
+            job = Job.model_validate_json(text)
+            failed = runner._done(job, JobStatistics.model_validate({job.configuration.jobType.lower(): {}}), error)
+            connection.execute(
+                "UPDATE emulator.jobs SET state = 'DONE', resource = ? WHERE project_id = ? AND job_id = ?",
+                [json.dumps(failed.dump()), job.jobReference.projectId, job.jobReference.jobId],
+            )
+
+    _when_opened.append(fail)
+
+
+@patch
+def forget_old_jobs() -> None:
+    """The job store would grow for ever."""
+
+    def forget(connection: Any) -> None:
+        connection.execute(
+            "DELETE FROM emulator.jobs WHERE creation_time <"
+            " (SELECT creation_time FROM emulator.jobs ORDER BY creation_time DESC LIMIT 1 OFFSET ?)",
+            [JOBS_KEPT - 1],
+        )
+
+    _when_opened.append(forget)
+
+
+@patch
+def expire_results() -> None:
+    """Each SELECT leaves a table for ever, and each table slows start-up and every later query."""
+    written: deque[tuple[float, tuple[str, str, str]]] = deque()
+    lock = Lock()
+
+    def attach(connection: Any) -> None:
+        connection.execute(f"ATTACH ':memory:' AS _recent; CREATE SCHEMA _recent.{tables.RESULTS}")
+
+    @wrap(tables, "physical")
+    def physical(original: Any, *reference: str) -> Any:
+        catalog, schema, name = original(*reference)
+        return ("_recent" if schema == tables.RESULTS else catalog), schema, name
+
+    @wrap(tables, "write")
+    def write(original: Any, cursor: Any, sql: str, bound: Any, reference: Any, *rest: Any, **options: Any) -> Any:
+        created = original(cursor, sql, bound, reference, *rest, **options)
+        if created and reference[1] == tables.RESULTS:
+            with lock:
+                written.append((time.monotonic(), reference))
+                while len(written) > RESULTS_KEPT and time.monotonic() - written[0][0] >= RESULT_SECONDS:
+                    with suppress(BigQueryError):
+                        tables.delete(*written.popleft()[1])
+        return created
+
+    _when_opened.append(attach)
+
+
+@patch
+def job_locations() -> None:
+    """A job keeps its location, and outside the two multi-regions it is found only with that location."""
+    requested: ContextVar[str | None] = ContextVar("location", default=None)
+    check_project = import_module("local_bigquery.app").valid_project
+
+    async def check_request(request: Request) -> None:
+        check_project(request)
+        path, project = request.url.path, request.path_params.get("project_id")
+        if job_id := request.path_params.get("job_id"):
+            if job := await run_in_threadpool(store.load, project, job_id):
+                actual, given = job.jobReference.location.upper(), request.query_params.get("location", "").upper()
+                if given != actual and (given or actual not in ("US", "EU")):
+                    raise not_found("Job", f"{project}:{job_id}")
+        elif request.method == "POST" and path.startswith("/bigquery/") and path.endswith(("/jobs", "/queries")):
+            with suppress(ValueError, AttributeError):  # The route itself refuses a malformed body.
+                body = await request.json()
+                requested.set((body.get("jobReference") or body).get("location"))
+
+    @wrap(uploads, "_start")
+    def start_upload(original: Any, project: str, body: Any, *rest: Any) -> Any:
+        requested.set(body.jobReference and body.jobReference.location)
+        return original(project, body, *rest)
+
+    @wrap(runner, "_job")
+    def new_job(original: Any, project: str, job_id: str | None, *rest: Any) -> Any:
+        job, location = original(project, job_id, *rest), requested.get() or "US"
+        return job.replace(
+            id=f"{project}:{location}.{job_id}",
+            selfLink=job.selfLink.removesuffix("US") + location,
+            jobReference=job.jobReference.replace(location=location),
+        )
+
+    app.dependency_overrides[check_project] = check_request

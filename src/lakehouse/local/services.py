@@ -1,0 +1,98 @@
+"""The services of a home, started on demand.
+
+`python -m lakehouse.local.services NAME --host HOST --port PORT` runs one of them in the foreground.
+"""
+
+import argparse
+import os
+import socket
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from lakehouse.errors import LakehouseError
+from lakehouse.local import supervisor, tools
+from lakehouse.local.home import Home, write_atomically
+from lakehouse.local.supervisor import LOOPBACK, Service, stop_all
+
+__all__ = ["Home", "start_dataform", "start_warehouse", "stop_all"]
+
+PROJECT_ID = "local"
+WAREHOUSE_VARIABLE = "BIGQUERY_EMULATOR_HOST"
+DATAFORM_VARIABLE = "DATAFORM_EMULATOR_HOST"
+EMULATOR_LAUNCHER = Path(__file__).with_name("emulator") / "launcher.py"
+
+
+def start_warehouse(home: Home) -> dict[str, str]:
+    """Starts the BigQuery emulator unless it runs, and returns the variables that point clients at it."""
+    service = warehouse(home)
+    port = supervisor.launch(home, service)
+    supervisor.wait(home, service)
+    return {**loopback_variables(), WAREHOUSE_VARIABLE: f"http://{LOOPBACK}:{port}"}
+
+
+def start_dataform(home: Home, dataform_dir: Path) -> dict[str, str]:
+    """As `start_warehouse`, with the Dataform API too. Compilations read `dataform_dir` from now on."""
+    tools.dataform_modules()  # A missing Node stops the command before anything has changed.
+    emulator = warehouse(home)
+    warehouse_url = f"http://{LOOPBACK}:{supervisor.launch(home, emulator)}"
+    api = dataform(home, dataform_dir, warehouse_url)
+    port = supervisor.launch(home, api)
+    supervisor.wait(home, emulator)
+    supervisor.wait(home, api)
+    return {**loopback_variables(), WAREHOUSE_VARIABLE: warehouse_url, DATAFORM_VARIABLE: f"{LOOPBACK}:{port}"}
+
+
+def loopback_variables() -> dict[str, str]:
+    """Keeps Google's clients away from the metadata server, and local calls away from a proxy."""
+    inherited = (os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "").split(",")  # noqa: SIM112
+    direct = "*" if inherited == ["*"] else ",".join(dict.fromkeys(filter(None, [*inherited, LOOPBACK])))
+    return {"NO_GCE_CHECK": "true", "METADATA_SERVER_DETECTION": "none", "no_proxy": direct, "NO_PROXY": direct}
+
+
+def warehouse(home: Home) -> Service:
+    # -E and -s keep the caller's packages, which are for another Python, out of this one.
+    program = [str(tools.emulator_python()), "-E", "-s", str(EMULATOR_LAUNCHER), str(home.path / "warehouse")]
+    return Service("warehouse", lambda host, port: [*program, PROJECT_ID, host, str(port)], healthy=_lists_datasets)
+
+
+def dataform(home: Home, dataform_dir: Path, warehouse_url: str) -> Service:
+    state = home.directory("dataform")
+    write_atomically(state / "project", str(dataform_dir.resolve()))
+    program = [sys.executable, "-P", "-m", "lakehouse.local.dataform_api", str(state), str(tools.dataform_modules())]
+    return Service("dataform", lambda host, port: [*program, host, str(port)], {WAREHOUSE_VARIABLE: warehouse_url})
+
+
+def _lists_datasets(port: int) -> bool:
+    """Spoken over a bare socket: an HTTP library costs more to import than the whole check."""
+    try:
+        with socket.create_connection((LOOPBACK, port), timeout=10) as connection, connection.makefile("rb") as reply:
+            connection.sendall(f"GET /bigquery/v2/projects/{PROJECT_ID}/datasets HTTP/1.0\r\n\r\n".encode())
+            return b" 200 " in reply.readline()
+    except OSError:
+        return False
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Runs one local service in the foreground, on LAKEHOUSE_HOME.")
+
+    def warehouse_url() -> str:
+        return os.environ.get(WAREHOUSE_VARIABLE) or parser.error(f"set {WAREHOUSE_VARIABLE} to the warehouse's URL")
+
+    services: dict[str, Callable[[Home], Service]] = {
+        "warehouse": warehouse,
+        "dataform": lambda home: dataform(home, Path("dataform"), warehouse_url()),
+    }
+    parser.add_argument("name", choices=services)
+    parser.add_argument("--host", default=LOOPBACK)
+    parser.add_argument("--port", type=int, required=True)
+    arguments = parser.parse_args()
+    try:
+        service = services[arguments.name](Home.locate(Path.cwd()))
+    except LakehouseError as error:
+        parser.exit(error.exit_code, f"{error}\n")
+    supervisor.run_in_foreground(service, arguments.host, arguments.port)
+
+
+if __name__ == "__main__":
+    main()
