@@ -62,6 +62,9 @@ def test_a_whole_script(analyzer):
         ("JSON_QUERY_ARRAY(PARSE_JSON(payload))", "ARRAY<JSON>"),
         ("MD5(TO_JSON_STRING(STRUCT(id)))", "BYTES"),
         ("IF(id = SESSION_USER(), DATE(arrived, 'America/New_York'), ERROR('no'))", "DATE"),
+        ("MAX_BY(arrived, id)", "TIMESTAMP"),
+        ("CONTAINS_SUBSTR(payload, 'a')", "BOOL"),
+        ("CAST(id AS INTEGER)", "INT64"),
         ("COUNTIF(id > '')", "INT64"),
     ],
 )
@@ -107,6 +110,7 @@ def test_accepts(analyzer, script):
         ("SELECT 1 FROM shop.sales, shop.events\nWHERE day = arrived", "No matching signature"),
         ("SELECT @missing", "missing"),
         ("SELECT CAST(1 AS INT32)", "INT32"),
+        ("SELECT ARRAY_MIN([1])", "Function not found"),
         ("SELECT [1] = [1]", "Equality"),
         ("SELECT 1\nFROM `my-project.shop.Sales`", "case-sensitive"),
         ("SELECT 1 FROM sales", "Table not found"),
@@ -186,6 +190,12 @@ def test_a_bad_column_is_named(analyzer, columns):
 
 def test_deep_nesting(analyzer):
     sql = "SELECT 1 AS x"
-    for _ in range(12):
+    for _ in range(40):
         sql = f"SELECT IF(x > 0, COALESCE(x + 1, 0), 0) AS x FROM ({sql}) WHERE x > 0"
     assert analyzer.columns_of(sql) == {"x": "INT64"}
+
+
+def test_nesting_beyond_the_stack_is_an_error_that_does_no_harm(analyzer):
+    with pytest.raises(SqlError, match="deep nesting"):
+        analyzer.check(f"SELECT {' + '.join(['amount'] * 5000)} FROM shop.sales")
+    assert analyzer.columns_of("SELECT id FROM shop.sales") == {"id": "STRING"}

@@ -10,7 +10,8 @@ FEATURES = """
     CASE_STMT CBRT_FUNCTIONS CIVIL_TIME COLLATION_SUPPORT COLUMN_DEFAULT_VALUE CONCAT_MIXED_TYPES CORRESPONDING
     CORRESPONDING_FULL CREATE_TABLE_AS_SELECT_COLUMN_LIST CREATE_TABLE_CLUSTER_BY CREATE_TABLE_FIELD_ANNOTATIONS
     CREATE_TABLE_LIKE CREATE_TABLE_NOT_NULL CREATE_TABLE_PARTITION_BY CREATE_VIEWS_WITH_COLUMN_OPTIONS
-    CREATE_VIEW_WITH_COLUMN_LIST DATE_ARITHMETICS DATE_TIME_CONSTRUCTORS DECIMAL_ALIAS DISABLE_FLOAT32
+    CREATE_VIEW_WITH_COLUMN_LIST DATE_ARITHMETICS DATE_TIME_CONSTRUCTORS DECIMAL_ALIAS
+    DISABLE_ARRAY_MIN_AND_MAX DISABLE_ARRAY_SUM_AND_AVG DISABLE_FLOAT32
     DML_UPDATE_WITH_JOIN ENCRYPTION EXTENDED_DATE_TIME_SIGNATURES EXTENDED_GEOGRAPHY_PARSERS FOREIGN_KEYS
     FORMAT_IN_CAST FOR_IN FOR_SYSTEM_TIME_AS_OF GEOGRAPHY GROUPING_BUILTIN GROUPING_SETS GROUP_BY_ALL GROUP_BY_ARRAY
     GROUP_BY_ROLLUP GROUP_BY_STRUCT HAVING_IN_AGGREGATE INTERVAL_TYPE INVERSE_TRIG_FUNCTIONS IS_DISTINCT
@@ -49,6 +50,25 @@ SYSTEM_VARIABLES = {
     "row_count": "INT64",
     "time_zone": "STRING",
 }
+
+INT64_ALIASES = ("INT", "SMALLINT", "INTEGER", "BIGINT", "TINYINT", "BYTEINT")
+
+
+def _function(name: str, mode: str, arguments: list[dict[str, Any]], result: dict[str, Any]) -> dict[str, Any]:
+    unbound = {"num_occurrences": -1}  # Marks a declaration, as opposed to the signature of one call.
+    signature = {"argument": [argument | unbound for argument in arguments], "return_type": result | unbound}
+    return {"name_path": [name], "group": "BigQuery", "mode": mode, "signature": [signature]}
+
+
+_FIRST, _SECOND = ({"kind": f"ARG_TYPE_ANY_{number}"} for number in (1, 2))
+_STRING, _BOOL = ({"kind": "ARG_TYPE_FIXED", "type": {"type_kind": kind}} for kind in ("TYPE_STRING", "TYPE_BOOL"))
+
+# BigQuery adds these to ZetaSQL's own.
+EXTRA_FUNCTIONS = (
+    _function("contains_substr", "SCALAR", [_FIRST, _STRING], _BOOL),
+    _function("max_by", "AGGREGATE", [_FIRST, _SECOND], _FIRST),
+    _function("min_by", "AGGREGATE", [_FIRST, _SECOND], _FIRST),
+)
 
 LANGUAGE: Any = LanguageOptionsProto(
     product_mode="PRODUCT_EXTERNAL",

@@ -7,14 +7,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from google.protobuf.empty_pb2 import Empty
-from google.protobuf.message import DecodeError
+from wasmtime import Trap
 from zetasql.core.exceptions import ServerError
 from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as service
 from zetasql.wasi._pb2.zetasql.public.type_pb2 import TypeKind, TypeProto
 
-from lakehouse.typecheck.dialect import LANGUAGE
+from lakehouse.typecheck.dialect import EXTRA_FUNCTIONS, INT64_ALIASES, LANGUAGE
 from lakehouse.typecheck.errors import Fault
-from lakehouse.typecheck.runtime import call
+from lakehouse.typecheck.runtime import call, restart
 from lakehouse.typecheck.tree import Node, to_node
 
 Type = bytes  # A serialised TypeProto, so that it can be part of a key.
@@ -39,7 +39,7 @@ _registered: OrderedDict[Catalog, int] = OrderedDict()
 
 def parse(script: str) -> list[Node]:
     request = service.ParseRequest(sql_statement=script, options=LANGUAGE, allow_script=True)
-    tree = to_node(_ask("Parse", request, service.ParseResponse, script).parsed_script)
+    tree = _ask("Parse", request, service.ParseResponse, script).parsed_script
     return list(tree.statement_list_node.each("statement_list"))
 
 
@@ -59,19 +59,21 @@ def resolve(
         options.system_variables.add(name_path=[name]).type.ParseFromString(type_)
     if target:
         options.target_column_types.add().ParseFromString(target)
-    return to_node(_ask("Analyze", request, service.AnalyzeResponse, statement).resolved_statement)
+    return next(_ask("Analyze", request, service.AnalyzeResponse, statement).children())
 
 
-def _ask(method: str, request: Any, response_type: Any, sql: str) -> Any:
+def _ask(method: str, request: Any, response_type: Any, sql: str) -> Node:
     try:
-        return call(method, request, response_type)
+        return to_node(call(method, request, response_type))
     except ServerError as error:
         found = ERROR.fullmatch(error.raw_error)
         assert found
         earlier_lines = sql.encode().splitlines(keepends=True)[: int(found["line"] or 1) - 1]
         raise Fault(found["cause"], sum(map(len, earlier_lines))) from None
-    except DecodeError:
-        raise Fault("The SQL checker cannot follow nesting this deep. Move a part into a WITH clause.", 0) from None
+    except (Trap, RecursionError):
+        _registered.clear()
+        restart()
+        raise Fault("The SQL checker gave up, probably on very deep nesting. Split the statement.", 0) from None
 
 
 def _register(catalog: Catalog) -> int:
@@ -88,10 +90,12 @@ def _register(catalog: Catalog) -> int:
 
 def _describe(catalog: Catalog, root: Any) -> None:
     root.builtin_function_options.language_options.CopyFrom(LANGUAGE)
+    for name in INT64_ALIASES:
+        root.named_type.add(name=name, type={"type_kind": "TYPE_INT64"})
+    for function in EXTRA_FUNCTIONS:
+        root.custom_function.add(**function)
     for name, type_ in catalog.variables:
-        root.constant.add(name_path=[name]).type.ParseFromString(type_)
-    for constant in root.constant:
-        constant.value.SetInParent()
+        root.constant.add(name_path=[name], value={}).type.ParseFromString(type_)
     # ZetaSQL ignores case in table names, and aborts on a name that it has already.
     for path, table in {tuple(map(str.lower, path)): table for path, table in sorted(catalog.tables)}.items():
         folder = root

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from google._upb._message import SetAllowOversizeProtos
 from platformdirs import user_cache_path
 from wasmtime import Config, Engine, Linker, Module, Store, WasiConfig, WasmtimeError
 from zetasql.core.wasm_client import WasmClient, get_tzinfo_dir
@@ -78,8 +79,8 @@ class _Client(WasmClient):  # type: ignore[misc]
         self.store.set_wasi(wasi)
         linker = Linker(engine)
         linker.define_wasi()
-        instance = linker.instantiate(self.store, load_module(engine, Path(get_wasm_path())))
-        self.exports: Any = instance.exports(self.store)
+        instance: Any = linker.instantiate(self.store, load_module(engine, Path(get_wasm_path())))
+        self.exports = instance.exports(self.store)
         self.exports["_initialize"](self.store)
         self.memory = self.exports["memory"]
 
@@ -97,4 +98,13 @@ def _client() -> _Client:
 
 def call(method: str, request: Any, response_type: Any) -> Any:
     """Call a method of ZetaSQL's local service with protocol buffers."""
-    return _client().call_grpc_func(f"ZetaSqlLocalService_{method}", request, response_type)
+    SetAllowOversizeProtos(True)  # The default limit of 100 nested messages is about a dozen subqueries or joins.
+    try:
+        return _client().call_grpc_func(f"ZetaSqlLocalService_{method}", request, response_type)
+    finally:
+        SetAllowOversizeProtos(False)
+
+
+def restart() -> None:
+    """Drop the instance and all that is registered in it. After a trap its memory cannot be trusted."""
+    _client.cache_clear()
