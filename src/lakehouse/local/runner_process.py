@@ -1,0 +1,132 @@
+"""The process in which `runner` has Airflow execute DAGs. It reports on stdout, one JSON object a line."""
+
+import copy
+import gc
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lakehouse.errors import InputError, suggest
+
+Report = Callable[[dict[str, Any]], None]
+
+
+def main() -> NoReturn:
+    request = json.loads(sys.argv[1])
+    events = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    signal.signal(signal.SIGINT, _abandon)
+    threading.Thread(target=_end_with_parent, args=[os.dup(0)], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def report(event: dict[str, Any]) -> None:
+        events.write(json.dumps(event) + "\n")
+
+    try:
+        _run(request["dag_ids"], request["conf"], request["pool"], Path(request["logs"]), report)
+    except InputError as error:
+        report({"refused": str(error)})
+    else:
+        report({"done": True})
+    os._exit(0)  # Taking Airflow's modules apart would add seconds, and its database is thrown away.
+
+
+def _run(dag_ids: list[str], conf: dict[str, Any], pool: str, logs: Path, report: Report) -> None:
+    gc.disable()  # Imports create millions of objects that all live to the end.
+    from airflow.models.pool import Pool
+    from airflow.sdk.exceptions import ParamValidationError
+
+    from lakehouse.local import shortcuts
+
+    shortcuts.install()
+    Pool.create_or_update_pool(pool, slots=1, description="Writers take turns.", include_deferred=True)
+    dags = _parse(dag_ids)
+    for dag in dags:
+        try:
+            params = copy.deepcopy(dag.params)
+            params.update(conf)
+        except ParamValidationError as error:
+            raise InputError(f"{dag.dag_id}: {error}") from error
+    shortcuts.register_once(dags)
+    _report_tasks(logs, report)
+    gc.freeze()
+    gc.enable()
+    for dag in dags:
+        if dag.test(logical_date=None, run_conf=conf).state != "success":
+            report({"failed": dag.dag_id})
+            return
+
+
+def _parse(dag_ids: list[str]) -> list[Any]:
+    from airflow import settings
+    from airflow.dag_processing.dagbag import BundleDagBag
+
+    folder = Path(settings.DAGS_FOLDER)
+    bag = BundleDagBag(dag_folder=folder, bundle_path=folder, bundle_name="dags-folder")
+    for dag_id in dag_ids:
+        if dag_id not in bag.dags:
+            broken = [f"{folder / file} does not load:\n{error.strip()}" for file, error in bag.import_errors.items()]
+            raise InputError("\n".join(broken) or f'{folder} has no DAG "{dag_id}". {suggest(dag_id, bag.dags)}')
+    return [bag.dags[dag_id] for dag_id in dag_ids]
+
+
+def _report_tasks(logs: Path, report: Report) -> None:
+    """Gives each task a log of its own, and reports how each try ended."""
+    from airflow.sdk.definitions import dag as dag_module
+
+    run_task = dag_module._run_task
+
+    def write_to(log: Path) -> None:
+        with log.open("ab") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+        report({"writing": str(log)})
+
+    def run_and_report(*, ti: Any, **options: Any) -> Any:
+        write_to(logs / f"{ti.dag_id}.{ti.task_id}.log")
+        began, result = time.monotonic(), None
+        try:
+            result = run_task(ti=ti, **options)
+            return result
+        finally:
+            error = result.error if result else sys.exception()
+            notice = ti.xcom_pull(task_ids=ti.task_id, key="notice", map_indexes=ti.map_index)
+            report(
+                {
+                    "dag_id": ti.dag_id,
+                    "task_id": ti.task_id,
+                    "state": ti.state,
+                    "seconds": time.monotonic() - began,
+                    "error_type": type(error).__name__ if error else "AirflowException",
+                    "message": str(error) if error else "Airflow could not run the task.",
+                    "notice": notice if isinstance(notice, str) else "",
+                }
+            )
+            write_to(logs / "airflow.log")
+
+    dag_module._run_task = run_and_report
+
+
+def _abandon(number: int, frame: Any) -> NoReturn:
+    """Airflow would take Ctrl-C for a failure and retry. Its SIGTERM handler cancels the running task's job."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        if callable(cancel := signal.getsignal(signal.SIGTERM)):
+            cancel(signal.SIGTERM, frame)
+    finally:
+        os._exit(128 + number)
+
+
+def _end_with_parent(pipe: int) -> None:
+    os.read(pipe, 1)
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+if __name__ == "__main__":
+    main()
