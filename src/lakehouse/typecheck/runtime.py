@@ -22,7 +22,7 @@ DIGEST_SIZE = hashlib.sha256().digest_size
 
 
 def cache_directory() -> Path:
-    return Path(os.environ.get("LAKEHOUSE_CACHE") or user_cache_path("lakehouse"))
+    return Path(os.environ.get("LAKEHOUSE_CACHE") or user_cache_path("offvia-lakehouse"))
 
 
 def load_module(engine: Engine, source: Path) -> Module:
