@@ -52,6 +52,7 @@ def apply(without: Container[str] = ()) -> None:
     for correction in PATCHES:
         if correction.__name__ not in without:
             correction()
+    import_module("storage_patch").apply()
 
 
 def patch(correction: Callable[[], None]) -> Callable[[], None]:
