@@ -53,6 +53,7 @@ def _base_environment(airflow_home: Path, dags_folder: Path) -> dict[str, str]:
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
         # The limit counts the import of Google's clients, which is slow on a busy laptop.
         "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "300",
+        "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",  # The default asks DNS.
         "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "false",
         "AIRFLOW__OPENLINEAGE__DISABLED": "true",
         "DO_NOT_TRACK": "1",

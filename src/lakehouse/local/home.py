@@ -1,6 +1,7 @@
 """Where local state lives."""
 
 import os
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,17 @@ class Home:
     def log(self, name: str) -> Path:
         return self.directory("logs") / f"{name}.log"
 
+    def secret(self, name: str) -> str:
+        """A random value that is made on first use and that only this user can read."""
+        from filelock import FileLock
+
+        file = self.directory("secrets") / name
+        if not file.exists():
+            with FileLock(file.with_name(".lock")):
+                if not file.exists():
+                    write_atomically(file, secrets.token_hex(12), 0o600)
+        return file.read_text(encoding="utf-8").strip()
+
 
 def cache_directory() -> Path:
     """Installed tools, which all homes of a user share."""
@@ -41,9 +53,10 @@ def cache_directory() -> Path:
     return _writable(Path(chosen).expanduser().resolve(), "LAKEHOUSE_CACHE")
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
     """Readers see the old text or the new one, even after a crash."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    draft.touch(mode)
     draft.write_text(text, encoding="utf-8")
     draft.replace(path)
 

@@ -18,6 +18,7 @@ def install() -> None:
     register_post_import_hook(_dataform, f"{HOOKS}.dataform")
     register_post_import_hook(_storage, f"{HOOKS}.gcs")
     register_post_import_hook(_asynchronous_bigquery, "gcloud.aio.bigquery.bigquery")
+    register_post_import_hook(_task_logs, "airflow.utils.log.file_task_handler")
 
 
 def _address(variable: str) -> str:
@@ -68,3 +69,8 @@ def _dataform(module: Any) -> None:
 
 def _storage(module: Any) -> None:
     _require("STORAGE_EMULATOR_HOST", module.GCSHook, "get_conn")
+
+
+def _task_logs(module: Any) -> None:
+    # Airflow's log servers would listen on every interface, so none runs. All components share the log folder.
+    module.FileTaskHandler._read_from_logs_server = lambda *_: ([], [])

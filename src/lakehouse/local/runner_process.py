@@ -39,14 +39,18 @@ def main() -> NoReturn:
 
 def _run(dag_ids: list[str], conf: dict[str, Any], pool: str, logs: Path, report: Report) -> None:
     gc.disable()  # Imports create millions of objects that all live to the end.
-    from airflow.models.pool import Pool
     from airflow.sdk.exceptions import ParamValidationError
 
-    from lakehouse.local import shortcuts
+    from lakehouse.local import dag_folder, shortcuts
 
     shortcuts.install()
-    Pool.create_or_update_pool(pool, slots=1, description="Writers take turns.", include_deferred=True)
-    dags = _parse(dag_ids)
+    dag_folder.create_pool(pool)
+    bag = dag_folder.parse()
+    for dag_id in dag_ids:
+        if dag_id not in bag.dags:
+            absent = f'{bag.dag_folder} has no DAG "{dag_id}". {suggest(dag_id, bag.dags)}'
+            raise InputError(dag_folder.load_errors(bag) or absent)
+    dags = [bag.dags[dag_id] for dag_id in dag_ids]
     for dag in dags:
         try:
             params = copy.deepcopy(dag.params)
@@ -61,19 +65,6 @@ def _run(dag_ids: list[str], conf: dict[str, Any], pool: str, logs: Path, report
         if dag.test(logical_date=None, run_conf=conf).state != "success":
             report({"failed": dag.dag_id})
             return
-
-
-def _parse(dag_ids: list[str]) -> list[Any]:
-    from airflow import settings
-    from airflow.dag_processing.dagbag import BundleDagBag
-
-    folder = Path(settings.DAGS_FOLDER)
-    bag = BundleDagBag(dag_folder=folder, bundle_path=folder, bundle_name="dags-folder")
-    for dag_id in dag_ids:
-        if dag_id not in bag.dags:
-            broken = [f"{folder / file} does not load:\n{error.strip()}" for file, error in bag.import_errors.items()]
-            raise InputError("\n".join(broken) or f'{folder} has no DAG "{dag_id}". {suggest(dag_id, bag.dags)}')
-    return [bag.dags[dag_id] for dag_id in dag_ids]
 
 
 def _report_tasks(logs: Path, report: Report) -> None:

@@ -1,16 +1,11 @@
-"""The services of a home, started on demand.
+"""The stand-ins for BigQuery and Dataform, started on demand."""
 
-`python -m lakehouse.local.services NAME --host HOST --port PORT` runs one of them in the foreground.
-"""
-
-import argparse
 import os
 import socket
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
-from lakehouse.errors import LakehouseError
+from lakehouse.errors import InputError
 from lakehouse.local import supervisor, tools
 from lakehouse.local.home import Home, write_atomically
 from lakehouse.local.supervisor import LOOPBACK, Service, stop_all
@@ -20,11 +15,15 @@ __all__ = ["Home", "start_dataform", "start_warehouse", "stop_all"]
 PROJECT_ID = "local"
 WAREHOUSE_VARIABLE = "BIGQUERY_EMULATOR_HOST"
 DATAFORM_VARIABLE = "DATAFORM_EMULATOR_HOST"
+# Set where something else, such as Docker Compose, runs the services and names their addresses.
+EXTERNAL_VARIABLE = "LAKEHOUSE_EXTERNAL_SERVICES"
 EMULATOR_LAUNCHER = Path(__file__).with_name("emulator") / "launcher.py"
 
 
 def start_warehouse(home: Home) -> dict[str, str]:
     """Starts the BigQuery emulator unless it runs, and returns the variables that point clients at it."""
+    if given := external(WAREHOUSE_VARIABLE):
+        return given
     service = warehouse(home)
     port = supervisor.launch(home, service)
     supervisor.wait(home, service)
@@ -33,6 +32,8 @@ def start_warehouse(home: Home) -> dict[str, str]:
 
 def start_dataform(home: Home, dataform_dir: Path) -> dict[str, str]:
     """As `start_warehouse`, with the Dataform API too. Compilations read `dataform_dir` from now on."""
+    if given := external(WAREHOUSE_VARIABLE, DATAFORM_VARIABLE):
+        return given
     tools.dataform_modules()  # A missing Node stops the command before anything has changed.
     emulator = warehouse(home)
     warehouse_url = f"http://{LOOPBACK}:{supervisor.launch(home, emulator)}"
@@ -43,9 +44,22 @@ def start_dataform(home: Home, dataform_dir: Path) -> dict[str, str]:
     return {**loopback_variables(), WAREHOUSE_VARIABLE: warehouse_url, DATAFORM_VARIABLE: f"{LOOPBACK}:{port}"}
 
 
+def external(*variables: str) -> dict[str, str] | None:
+    """The addresses in these variables, if the services are not this program's to start."""
+    if not os.environ.get(EXTERNAL_VARIABLE):
+        return None
+    return {**loopback_variables(), **{variable: required(variable) for variable in variables}}
+
+
+def required(variable: str) -> str:
+    if address := os.environ.get(variable):
+        return address
+    raise InputError(f"{variable} is not set. Set it to that service's address, as docker-compose.yaml does.")
+
+
 def loopback_variables() -> dict[str, str]:
     """Keeps Google's clients away from the metadata server, and local calls away from a proxy."""
-    inherited = (os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "").split(",")  # noqa: SIM112
+    inherited = (os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "").split(",")
     direct = "*" if inherited == ["*"] else ",".join(dict.fromkeys(filter(None, [*inherited, LOOPBACK])))
     return {"NO_GCE_CHECK": "true", "METADATA_SERVER_DETECTION": "none", "no_proxy": direct, "NO_PROXY": direct}
 
@@ -71,28 +85,3 @@ def _lists_datasets(port: int) -> bool:
             return b" 200 " in reply.readline()
     except OSError:
         return False
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Runs one local service in the foreground, on LAKEHOUSE_HOME.")
-
-    def warehouse_url() -> str:
-        return os.environ.get(WAREHOUSE_VARIABLE) or parser.error(f"set {WAREHOUSE_VARIABLE} to the warehouse's URL")
-
-    services: dict[str, Callable[[Home], Service]] = {
-        "warehouse": warehouse,
-        "dataform": lambda home: dataform(home, Path("dataform"), warehouse_url()),
-    }
-    parser.add_argument("name", choices=services)
-    parser.add_argument("--host", default=LOOPBACK)
-    parser.add_argument("--port", type=int, required=True)
-    arguments = parser.parse_args()
-    try:
-        service = services[arguments.name](Home.locate(Path.cwd()))
-    except LakehouseError as error:
-        parser.exit(error.exit_code, f"{error}\n")
-    supervisor.run_in_foreground(service, arguments.host, arguments.port)
-
-
-if __name__ == "__main__":
-    main()

@@ -21,6 +21,8 @@ from cadwyn import HeadVersion, Version, VersionBundle
 from cadwyn.route_generation import _DELETED_ROUTE_TAG
 from sqlalchemy import event
 
+from lakehouse.local.dag_folder import BUNDLE
+
 LONGEST_RETRY_WAIT = timedelta(seconds=1)
 
 
@@ -38,7 +40,7 @@ def register_once(dags: Sequence[Any]) -> None:
     bag: Any = SimpleNamespace(
         dags={dag.dag_id: dag for dag in dags}, import_errors={}, bundle_path=None, dag_warnings=set()
     )
-    dagbag.sync_bag_to_db(bag, "dags-folder", None)
+    dagbag.sync_bag_to_db(bag, BUNDLE, None)
     _replace(dagbag, "BundleDagBag", lambda **_: bag)
     _replace(dagbag, "sync_bag_to_db", lambda *_: None)
 

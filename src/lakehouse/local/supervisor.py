@@ -1,6 +1,7 @@
 """Starts, finds and stops the background processes of a home."""
 
 import contextlib
+import hashlib
 import json
 import os
 import socket
@@ -32,18 +33,20 @@ def accepts_connections(port: int) -> bool:
 
 @dataclass(frozen=True)
 class Service:
-    """A program that listens on one port. `command` takes the host and the port."""
+    """A program that listens on one port, or on none. `command` takes the host and the port."""
 
     name: str
     command: Callable[[str, int], Sequence[str]]
     environment: Mapping[str, str] = field(default_factory=dict)
     healthy: Callable[[int], bool] = accepts_connections
+    listens: bool = True
 
     def signature(self, port: int) -> str:
         """What a running process must have been started with to count as this service."""
         program, *arguments = self.command(LOOPBACK, port)
         # bin/python and bin/python3 are one program.
-        return json.dumps([str(Path(program).parent), arguments, dict(self.environment)], sort_keys=True)
+        started_with = json.dumps([str(Path(program).parent), arguments, dict(self.environment)], sort_keys=True)
+        return hashlib.sha256(started_with.encode()).hexdigest()  # The environment may hold passwords.
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def launch(home: Home, service: Service) -> int:
             return record.port
         previous = _read(home, service.name)
         _stop(home, service.name)
-        return _spawn(home, service, _free_port(previous.port if previous else 0))
+        return _spawn(home, service, _free_port(previous.port if previous else 0) if service.listens else 0)
 
 
 def wait(home: Home, service: Service) -> None:
@@ -83,12 +86,23 @@ def wait(home: Home, service: Service) -> None:
     deadline = time.monotonic() + START_SECONDS
     while (record := _read(home, service.name)) and (process := record.process()):
         # Without the first test, a stranger who took the port meanwhile could answer the probe.
-        if _listens(process, record.port) and service.healthy(record.port):
+        if (not service.listens or _listens(process, record.port)) and service.healthy(record.port):
             return
         if time.monotonic() > deadline:
             _fail(home, service, f"did not answer within {START_SECONDS} seconds. Run `lakehouse down`, then try again")
-        time.sleep(0.05)
+        time.sleep(0.05 if service.listens else 0.5)
     _fail(home, service, "stopped while it was starting")
+
+
+def is_current(home: Home, service: Service) -> bool:
+    """Whether the service runs, as it would be started now."""
+    return _current(home, service) is not None
+
+
+def find(home: Home, name: str) -> tuple[psutil.Process, int] | None:
+    """The process and the port of a service that runs."""
+    record = _read(home, name)
+    return (process, record.port) if record and (process := record.process()) else None
 
 
 def stop_all(home: Home) -> list[str]:
@@ -212,6 +226,8 @@ def _listens(process: psutil.Process, port: int) -> bool:
     def holds_port(member: psutil.Process) -> bool:
         try:
             return any(c.status == psutil.CONN_LISTEN and c.laddr[1:] == (port,) for c in member.net_connections("tcp"))
+        except psutil.AccessDenied:
+            return True  # PostgreSQL, under another user. Its health check needs this home's password.
         except psutil.Error:
             return False
 
