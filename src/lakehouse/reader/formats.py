@@ -1,0 +1,85 @@
+"""Tells a file's format from its content."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lakehouse.reader import json_text, limits
+from lakehouse.reader.delimited import delimited_table
+from lakehouse.reader.header import Names
+from lakehouse.reader.model import RefusedFile, Table
+from lakehouse.reader.options import ReadOptions
+from lakehouse.reader.text import Text, chunks, encoding_of, is_gzip, open_bytes
+
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_PARQUET = b"PAR1\x15"
+_UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "an old (xls) or password-protected workbook",
+    b"%PDF-": "a PDF",
+    b"\x1f\x8b": "packed twice",
+    b"\x28\xb5\x2f\xfd": "packed with zstd",
+    b"\xfd7zXZ": "packed with xz",
+    b"BZh91AY": "packed with bzip2",
+    b"Obj\x01": "Avro",
+}
+
+
+@contextmanager
+def open_table(path: Path, name: str, names: Names, options: ReadOptions) -> Iterator[Table]:
+    if path.exists() and not path.is_file():
+        raise RefusedFile("this is a folder or a pipe. Give a file.")
+    limits.check_file(path.stat().st_size)
+    with open_bytes(path) as file:
+        start = file.read(4096)
+    for signature, what in _UNSUPPORTED.items():
+        if start.startswith(signature):
+            raise RefusedFile(f"the file is {what}. Send CSV, TSV, JSON, Parquet or xlsx, plain or in one gzip.")
+    if start.startswith(_ZIP):
+        from lakehouse.reader.workbook import workbook_table
+
+        with _unpacked(path) as plain:
+            yield workbook_table(plain, names, options.sheet)
+    elif start.startswith(_PARQUET) or (start.startswith(b"PAR1") and b"\0" in start):
+        from lakehouse.reader.parquet import parquet_table
+
+        with _unpacked(path) as plain:
+            yield parquet_table(plain, names)
+    else:
+        yield _text_table(Text(path, encoding_of(path, start, options.encoding)), name, names, options)
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[Path]:
+    """Workbooks and Parquet are read out of order, which gzip does not allow."""
+    if not is_gzip(path):
+        yield path
+        return
+    with TemporaryDirectory(prefix="lakehouse-") as folder:
+        plain = Path(folder, "unpacked")
+        with plain.open("wb") as file:
+            file.writelines(chunks(path))
+        yield plain
+
+
+def _text_table(text: Text, name: str, names: Names, options: ReadOptions) -> Table:
+    with text.open() as file:
+        start = file.read(limits.MB)
+    if not start.strip():
+        raise RefusedFile("the file is empty. To report no rows, send the header alone, or [] in JSON.")
+    if json_text.is_document(start):
+        return json_text.document_table(text, names)
+    if re.match(r'\s*\{\s*"', start):
+        return json_text.lines_table(text, names)
+    head = text.head()
+    if table := delimited_table(text, head, names, options.delimiter):
+        return table
+    if start.lstrip().startswith("[") and name.lower().removesuffix(".gz").endswith(".json"):
+        return json_text.document_table(text, names)
+    if any(line.lstrip().startswith("{") for line in head):
+        return json_text.lines_table(text, names)
+    raise names.none_found(
+        f"Put a header in the first {limits.HEADER_LINES} lines, or name an unusual delimiter "
+        'in the table\'s contract, such as `read: {delimiter: "~"}`.'
+    )

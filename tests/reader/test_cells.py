@@ -1,0 +1,109 @@
+"""What a cell becomes, and when a file must say what it means."""
+
+import pytest
+
+
+def column(*cells):
+    return "id;x\n" + "".join(f"a;{cell}\n" for cell in cells)
+
+
+VALUES = {
+    "STRING": {"007": "007", " a ": " a ", "NULL": "NULL", "=1+1": "=1+1", " ": None},
+    "BOOL": {"TRUE": True, " yes": True, "0": False, "N": False, "null": None},
+    "INT64": {"+7": 7, "7.0": 7, "1e3": 1000, "1 234": 1234, "1,234,567": 1234567, "\uff17": 7, "\\N": None},
+    "FLOAT64": {"1.5E-3": 0.0015, ",5": 0.5},
+    "NUMERIC": {
+        "100": "100",
+        "100.00": "100",
+        "-0.0": "0",
+        "1e2": "100",
+        "0,125": "0.125",
+        "1'234.50": "1234.5",
+        "1\u00a0234,5": "1234.5",
+        "12,34,567.8": "1234567.8",
+        "5-": "-5",
+        "\u22125": "-5",
+        "0.0000000015": "0.000000002",
+    },
+    "DATE": dict.fromkeys(
+        ["2026/3/25", "20260325", "25.03.26", "3/25/2026", "25-Mar-26", "Wed, March 25th, 2026", "2026-03-25 00:00"],
+        "2026-03-25",
+    ),
+    "TIMESTAMP": dict.fromkeys(
+        ["2026-03-25T18:30:00+02:00", "2026-03-25 16:30:00 UTC", "3/25/2026 4:30 PM", "1774456200", "1774456200000"],
+        "2026-03-25T16:30:00Z",
+    ),
+}
+FAULTS = {
+    "BOOL": ["maybe", "2"],
+    "INT64": ["1.5", str(2**63), "1_000", "0x10", "10²", "1,23,4"],
+    "FLOAT64": ["NaN", "inf", "1e999"],
+    "NUMERIC": ["1e29", "$5", "5 kg", "5%", "-", "()", "--5", "1.2.3", "9" * 5000],
+    "DATE": ["2026-02-30", "13/13/2026", "2026-03", "March 25", "46106", "2026-03-25 10:00"],
+    "TIMESTAMP": ["10:00", "2026-03-25 13:00 PM", "2026-03-25 10:00 CST", "0001-01-01T00:00:00+01:00"],
+}
+
+
+@pytest.mark.parametrize(("kind", "cell"), [(kind, cell) for kind in VALUES for cell in VALUES[kind]])
+def test_a_spelling_has_one_value(read, kind, cell):
+    [row] = read(column(cell), f"x:{kind}")
+    assert (row.values, row.error) == ({"x": VALUES[kind][cell]}, None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"), [(kind, cell) for kind in FAULTS for cell in FAULTS[kind]], ids=lambda text: text[:30]
+)
+def test_nothing_is_made_of_junk(read, kind, cell):
+    [row] = read(column(cell), f"id:STRING x:{kind}")
+    assert (row.values, row.text) == ({"id": "a", "x": None}, f"a;{cell}")
+    assert row.error.startswith('column "x" ')
+    assert cell not in row.error
+
+
+@pytest.mark.parametrize(
+    ("kind", "plain", "cell", "setting", "meanings"),
+    [
+        ("DATE", "01/01/2026", "03/04/2026", "date_order", {"DMY": "2026-04-03", "MDY": "2026-03-04"}),
+        ("NUMERIC", "5", "1,234", "decimal_mark", {".": "1234", ",": "1.234"}),
+        ("NUMERIC", "5", "1.234", "decimal_mark", {".": "1.234", ",": "1234"}),
+        ("INT64", "5", "2,000", "decimal_mark", {".": 2000, ",": 2}),
+    ],
+)
+def test_an_ambiguous_cell_needs_a_setting(read, refusal, kind, plain, cell, setting, meanings):
+    message = refusal(column(plain, cell), f"x:{kind}")
+    assert 'line 3, column "x"' in message
+    assert f"read: {{{setting}: " in message
+    for choice, value in meanings.items():
+        assert read(column(plain, cell), f"x:{kind}", **{setting: choice})[1].values["x"] == value
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "value"),
+    [
+        (column("03/04/2026", *["01/01/2026"] * 500, "25/04/2026"), "DATE", "2026-04-03"),
+        (column("1,234", "2.50"), "NUMERIC", "1234"),
+        (column("1,234", "0,500"), "NUMERIC", "1.234"),
+        ("x;y\n1.234;2,50\n", "NUMERIC", "1234"),
+        ("x,y\n1.234,2\n", "NUMERIC", "1.234"),
+        ('{"x": "1.234"}', "NUMERIC", "1.234"),
+    ],
+    ids=["later date", "point", "comma", "other column", "comma-separated", "json"],
+)
+def test_the_rest_of_the_file_can_settle_a_cell(read, content, kind, value):
+    assert read(content, f"x:{kind} y:NUMERIC")[0].values["x"] == value
+
+
+def test_a_file_that_has_both_orders_settles_nothing(refusal):
+    assert "both kinds" in refusal(column("25/03/2026", "03/25/2026", "03/04/2026"), "x:DATE")
+
+
+def test_a_cell_against_the_setting_is_a_fault(read):
+    assert read(column("2.50"), "x:NUMERIC", decimal_mark=",")[0].error.endswith("with a decimal comma")
+    assert read('{"x": 1.234}', "x:NUMERIC", decimal_mark=",")[0].values == {"x": "1.234"}
+
+
+def test_times_without_an_offset_are_in_the_given_zone(read):
+    cells = ["2026-01-15 12:00", "2026-07-15 12:00", "2026-07-15T12:00:00Z", "2026-11-01 01:30", "2026-03-08 02:30"]
+    *rows, skipped = read(column(*cells), "x:TIMESTAMP", time_zone="America/New_York")
+    assert [row.values["x"][11:16] for row in rows] == ["17:00", "16:00", "12:00", "05:30"]
+    assert "skipped" in skipped.error
