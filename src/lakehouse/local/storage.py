@@ -4,6 +4,7 @@ import sys
 
 from lakehouse.local import supervisor
 from lakehouse.local.home import Home
+from lakehouse.local.services import external, loopback_variables
 from lakehouse.local.supervisor import LOOPBACK, Service
 
 STORAGE_VARIABLE = "STORAGE_EMULATOR_HOST"
@@ -11,8 +12,8 @@ STORAGE_VARIABLE = "STORAGE_EMULATOR_HOST"
 
 def start_storage(home: Home) -> dict[str, str]:
     """Starts the Cloud Storage emulator unless it runs, and returns the variables that point clients at it."""
-    from lakehouse.local.services import loopback_variables  # here, so that services may import this module
-
+    if given := external(STORAGE_VARIABLE):
+        return given
     service = storage(home)
     port = supervisor.launch(home, service)
     supervisor.wait(home, service)
