@@ -87,7 +87,6 @@ def _report_tasks(logs: Path, report: Report) -> None:
             return result
         finally:
             error = result.error if result else sys.exception()
-            notice = ti.xcom_pull(task_ids=ti.task_id, key="notice", map_indexes=ti.map_index)
             report(
                 {
                     "dag_id": ti.dag_id,
@@ -96,12 +95,22 @@ def _report_tasks(logs: Path, report: Report) -> None:
                     "seconds": time.monotonic() - began,
                     "error_type": type(error).__name__ if error else "AirflowException",
                     "message": str(error) if error else "Airflow could not run the task.",
-                    "notice": notice if isinstance(notice, str) else "",
+                    "notice": _notice(ti),
                 }
             )
             write_to(logs / "airflow.log")
 
     dag_module._run_task = run_and_report
+
+
+def _notice(ti: Any) -> str:
+    from airflow.models.xcom import XComModel
+    from airflow.utils.session import create_session
+
+    # Not `xcom_pull`, which would decode a text that happens to be JSON.
+    own = {name: getattr(ti, name) for name in ("dag_id", "run_id", "task_id", "map_index")}
+    with create_session(scoped=False) as session:
+        return str(session.query(XComModel.value).filter_by(key="notice", **own).scalar() or "")
 
 
 def _abandon(number: int, frame: Any) -> NoReturn:

@@ -20,6 +20,7 @@ from lakehouse.local.tools import last_lines
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 180
+ORDERLY_SECONDS = 4
 STOP_SECONDS = 10
 # Children inherit this variable, so they can be recognised after their parent was killed.
 OWNER_VARIABLE = "LAKEHOUSE_SERVICE"
@@ -108,9 +109,9 @@ def find(home: Home, name: str) -> tuple[psutil.Process, int] | None:
 def stop_all(home: Home) -> list[str]:
     """Stops every service of the home, the youngest first, and returns their names. Data is kept."""
     names = [path.stem for path in (home.path / "services").glob("*.json")]
-    records = {name: record for name in names if (record := _read(home, name))}
+    created = {name: record.created if (record := _read(home, name)) else 0 for name in names}
     stopped = []
-    for name in sorted(records, key=lambda name: records[name].created, reverse=True):
+    for name in sorted(names, key=created.__getitem__, reverse=True):
         with _lock(home, name):
             if _stop(home, name):
                 stopped.append(name)
@@ -123,15 +124,21 @@ def run_in_foreground(service: Service, host: str, port: int) -> NoReturn:
     os.execvpe(command[0], command, {**os.environ, **service.environment})
 
 
-def end_processes(processes: Sequence[psutil.Process], patience: float = STOP_SECONDS) -> None:
+def end_processes(processes: Sequence[psutil.Process]) -> None:
     """Asks the processes to end, and kills those that do not."""
     for end in (psutil.Process.terminate, psutil.Process.kill):
-        for process in processes:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                end(process)
-        deadline = time.monotonic() + patience
-        while any(map(_alive, processes)) and time.monotonic() < deadline:
-            time.sleep(0.02)
+        _signal_and_wait(processes, end, STOP_SECONDS)
+
+
+def _signal_and_wait(
+    processes: Sequence[psutil.Process], end: Callable[[psutil.Process], None], seconds: float
+) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            end(process)
+    deadline = time.monotonic() + seconds
+    while any(map(_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def _spawn(home: Home, service: Service, port: int) -> int:
@@ -166,6 +173,9 @@ def _stop(home: Home, name: str) -> bool:
         with contextlib.suppress(psutil.Error, OSError):
             if process.environ().get(OWNER_VARIABLE) == owner and _alive(process):
                 family.add(process)
+    if leader:
+        # Alone first, so that it can wind its children down in order.
+        _signal_and_wait([leader], psutil.Process.terminate, ORDERLY_SECONDS)
     end_processes([process for process in family if process.pid != os.getpid()])
     return bool(family)
 

@@ -20,7 +20,7 @@ from local_bigquery.api import uploads
 from local_bigquery.catalog import tables
 from local_bigquery.engine import database
 from local_bigquery.errors import BigQueryError, not_found
-from local_bigquery.jobs import merge, query, runner, store
+from local_bigquery.jobs import merge, runner, store
 from local_bigquery.models import Job, JobStatistics
 from local_bigquery.sql import rules
 from sqlglot import exp
@@ -149,20 +149,6 @@ def strict_parse_json() -> None:
         return SimpleNamespace(read_text=lambda: text)
 
     database.FUNCTIONS = [corrected(file) if file.stem == "json" else file for file in database.FUNCTIONS]
-
-
-@patch
-def roll_back_failed_scripts() -> None:
-    """BigQuery rolls back what a script leaves open. The emulator leaves that to the garbage collector."""
-
-    @wrap(query, "execute")
-    def execute(original: Any, cursor: Any, *rest: Any, session: Any = None, **options: Any) -> Any:
-        try:
-            return original(cursor, *rest, session=session, **options)
-        finally:
-            if session is None:
-                with suppress(duckdb.Error):
-                    cursor.execute("ROLLBACK")
 
 
 @patch
