@@ -20,7 +20,8 @@ folder, data, descriptor, without = sys.argv[1:]
 sys.path.insert(0, folder)
 import duckdb
 connect = duckdb.connect
-offline = dict.fromkeys(["extension_directory", "custom_extension_repository", "autoinstall_extension_repository"], data)
+places = ["extension_directory", "custom_extension_repository", "autoinstall_extension_repository"]
+offline = dict.fromkeys(places, data)
 duckdb.connect = lambda config={}: connect(config=config | offline)
 import launcher, patches, uvicorn
 patches.JOBS_KEPT, patches.RESULTS_KEPT, patches.RESULT_SECONDS = 5, 3, 0

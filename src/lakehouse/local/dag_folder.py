@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from airflow import settings
-from airflow.dag_processing.dagbag import BundleDagBag, DagBag
+from airflow.dag_processing.bundles.manager import DagBundlesManager
+from airflow.dag_processing.dagbag import BundleDagBag, DagBag, sync_bag_to_db
 from airflow.models.pool import Pool
 
 BUNDLE = "dags-folder"
@@ -16,6 +17,11 @@ def create_pool(name: str) -> None:
 def parse() -> DagBag:
     folder = Path(settings.DAGS_FOLDER)
     return BundleDagBag(dag_folder=folder, bundle_path=folder, bundle_name=BUNDLE)
+
+
+def register(bag: DagBag) -> None:
+    DagBundlesManager().sync_bundles_to_db()  # type: ignore[no-untyped-call]
+    sync_bag_to_db(bag, BUNDLE, None)
 
 
 def load_errors(bag: DagBag) -> str:

@@ -69,6 +69,7 @@ def _serve(binaries: Path, home: Home, host: str, port: str) -> NoReturn:
     data = directory / str(_version(binaries))
     if not data.exists():
         _initialise(binaries, data, password)
+    _disown_lock(data / "postmaster.pid")
     settings = {"listen_addresses": host, "port": port, "unix_socket_directories": "", "synchronous_commit": "off"}
     program = str(binaries / "postgres")
     os.execv(program, [program, "-D", str(data), *(f"--{name}={value}" for name, value in settings.items())])
@@ -86,6 +87,15 @@ def _hand_over(directory: Path) -> Path:
     os.setgid(account.pw_gid)
     os.setuid(account.pw_uid)
     return Path(f"/proc/self/fd/{descriptor}") if sys.platform == "linux" else directory
+
+
+def _disown_lock(lock: Path) -> None:
+    """After a crash or a reboot, the pid in this file may be another program's, and the server would not start.
+
+    It takes its own pid for a stale one, and still refuses if the shared memory named further down is in use.
+    """
+    if lock.exists():
+        lock.write_text("\n".join([str(os.getpid()), *lock.read_text().split("\n")[1:]]))
 
 
 def _initialise(binaries: Path, data: Path, password: str) -> None:

@@ -13,7 +13,6 @@ from airflow import settings
 from airflow.api_fastapi.execution_api import versions
 from airflow.api_fastapi.execution_api.routes import execution_api_router
 from airflow.dag_processing import dagbag
-from airflow.dag_processing.bundles.manager import DagBundlesManager
 from airflow.models.dagrun import DagRun
 from airflow.models.taskinstance import TaskInstance
 from airflow.sdk.execution_time.supervisor import InProcessTestSupervisor
@@ -21,7 +20,7 @@ from cadwyn import HeadVersion, Version, VersionBundle
 from cadwyn.route_generation import _DELETED_ROUTE_TAG
 from sqlalchemy import event
 
-from lakehouse.local.dag_folder import BUNDLE
+from lakehouse.local.dag_folder import register
 
 LONGEST_RETRY_WAIT = timedelta(seconds=1)
 
@@ -36,11 +35,10 @@ def install() -> None:
 
 def register_once(dags: Sequence[Any]) -> None:
     """Each `dag.test()` would parse the whole folder again, and serialise every DAG in it."""
-    DagBundlesManager().sync_bundles_to_db()
     bag: Any = SimpleNamespace(
         dags={dag.dag_id: dag for dag in dags}, import_errors={}, bundle_path=None, dag_warnings=set()
     )
-    dagbag.sync_bag_to_db(bag, BUNDLE, None)
+    register(bag)
     _replace(dagbag, "BundleDagBag", lambda **_: bag)
     _replace(dagbag, "sync_bag_to_db", lambda *_: None)
 
@@ -65,7 +63,7 @@ def _never_wait_for_the_disk() -> None:
 
 def _retry_soon() -> None:
     """Someone is watching, and a wait of minutes is meant for a service that is down."""
-    scheduled = TaskInstance.next_retry_datetime
+    scheduled: Any = TaskInstance.next_retry_datetime
     _replace(TaskInstance, "next_retry_datetime", lambda ti: min(scheduled(ti), ti.end_date + LONGEST_RETRY_WAIT))
 
 

@@ -28,6 +28,8 @@ TUNING = {
     "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "30",
     "AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT": "300",
     "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
+    # A worker may notice that its task has ended only at the next heartbeat, and holds its slot until then.
+    "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
     # After a crash, Airflow would wait five minutes before it takes up the tasks that were running.
     "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "15",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "60",
@@ -64,8 +66,9 @@ class Stack:
             **self.environment,
         }
 
-    def prepare_command(self, pool: str) -> list[str]:
-        return [*PROGRAM, "prepare", pool]
+    def preparation(self, pool: str) -> Service:
+        """The step that comes before the components, and ends."""
+        return Service("prepare", lambda *_: [*PROGRAM, "prepare", pool], self.variables(), listens=False)
 
     def api_server(self) -> Service:
         def healthy(port: int) -> bool:
@@ -111,7 +114,7 @@ def start_airflow(home: Home, project_root: Path, environment: Mapping[str, str]
     stack = Stack(home, project_root, _start_database(home), environment)
     api_server = stack.api_server()
     if not supervisor.is_current(home, api_server):
-        _prepare(stack, pool)
+        _prepare(home, stack.preparation(pool))
     ui = Ui(home, f"http://{LOOPBACK}:{supervisor.launch(home, api_server)}")
     # A scheduler that starts first would hand out tasks that cannot report to anyone.
     supervisor.wait(home, api_server)
@@ -137,14 +140,14 @@ def _start_database(home: Home) -> str:
     return f"sqlite:///{home.directory('airflow') / 'airflow.db'}?timeout=30"
 
 
-def _prepare(stack: Stack, pool: str) -> None:
+def _prepare(home: Home, step: Service) -> None:
     from filelock import FileLock
 
-    log = stack.home.log("prepare")
-    with FileLock(stack.home.directory("services") / "prepare.lock"), log.open("wb") as output:
-        variables = {**os.environ, **stack.variables()}
+    log = home.log("prepare")
+    with FileLock(home.directory("services") / "prepare.lock"), log.open("wb") as output:
+        variables = {**os.environ, **step.environment}
         code = subprocess.call(
-            stack.prepare_command(pool), env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            step.command(LOOPBACK, 0), env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
     if code:
         error = InputError if code == InputError.exit_code else LakehouseError

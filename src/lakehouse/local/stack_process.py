@@ -17,17 +17,14 @@ PRELOADED = (
 
 def prepare(pool: str) -> None:
     """Migrates the database, then creates the pool and lists the DAGs, so that the first page shows them."""
-    from airflow.dag_processing.bundles.manager import DagBundlesManager
-    from airflow.dag_processing.dagbag import sync_bag_to_db
     from airflow.utils.db import upgradedb
 
-    from lakehouse.local.dag_folder import BUNDLE, create_pool, load_errors, parse
+    from lakehouse.local.dag_folder import create_pool, load_errors, parse, register
 
     upgradedb()
     create_pool(pool)
-    DagBundlesManager().sync_bundles_to_db()
     bag = parse()
-    sync_bag_to_db(bag, BUNDLE, None)
+    register(bag)
     if errors := load_errors(bag):
         print(errors, file=sys.stderr)
         sys.exit(InputError.exit_code)
@@ -35,13 +32,14 @@ def prepare(pool: str) -> None:
 
 def main() -> None:
     if sys.argv[1] == "prepare":
-        return prepare(sys.argv[2])
+        prepare(sys.argv[2])
+        return
     from airflow.__main__ import main as airflow
 
     if sys.argv[1] in ("scheduler", "dag-processor"):
         for module in PRELOADED:
             import_module(module)
-    return airflow()
+    airflow()  # type: ignore[no-untyped-call]
 
 
 if __name__ == "__main__":

@@ -1,0 +1,173 @@
+"""Airflow with a real scheduler, on a toy project."""
+
+import time
+
+import httpx
+import psutil
+import pytest
+
+from lakehouse.errors import InputError
+from lakehouse.local import postgres, supervisor
+from lakehouse.local.services import Home, stop_all
+from lakehouse.local.stack import WORKERS, start_airflow
+from lakehouse.local.ui import find_ui
+
+pytestmark = pytest.mark.slow
+needs_postgres = pytest.mark.skipif(not postgres.find_binaries(), reason="PostgreSQL is not installed")
+
+COMPONENTS = ["postgres", "api-server", *WORKERS]
+DAG = """
+from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
+from airflow.sdk import DAG, task
+
+SLOW = '''
+DECLARE finish TIMESTAMP DEFAULT TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 5 SECOND);
+DECLARE turns INT64 DEFAULT 0;
+WHILE CURRENT_TIMESTAMP() < finish DO SET turns = turns + 1; END WHILE
+'''
+
+@task
+def speak():
+    print("words of a task")
+
+with DAG("toy"):
+    speak()
+    BigQueryInsertJobOperator(
+        task_id="query",
+        configuration={"query": {"query": SLOW, "useLegacySql": False}},
+        location="US",
+        pool="writers",
+        deferrable=True,
+        poll_interval=1,
+    )
+"""
+PLUGIN = """
+from airflow.plugins_manager import AirflowPlugin
+
+class Toy(AirflowPlugin):
+    name = "toy"
+"""
+
+
+def write_project(root, dag=DAG):
+    for folder, text in (("dags", dag), ("plugins", PLUGIN)):
+        (root / folder).mkdir(parents=True)
+        (root / folder / f"toy_{folder}.py").write_text(text)
+    return root
+
+
+def api(ui, user="admin"):
+    headers = {"Authorization": f"Bearer {ui.token(user)}"}
+    return httpx.Client(base_url=f"{ui.url}/api/v2", headers=headers, trust_env=False, timeout=60)
+
+
+def run_toy(client):
+    client.patch("/dags/toy", json={"is_paused": False}).raise_for_status()
+    run_id = client.post("/dags/toy/dagRuns", json={"logical_date": None}).json()["dag_run_id"]
+    path, deadline = f"/dags/toy/dagRuns/{run_id}", time.monotonic() + 240
+    while (state := client.get(path).json()["state"]) in ("queued", "running") and time.monotonic() < deadline:
+        time.sleep(1)
+    assert state == "success"
+    return path
+
+
+@pytest.fixture(scope="class")
+def up(tmp_path_factory, addresses):
+    root = write_project(tmp_path_factory.mktemp("project"))
+    home = Home(root / "it's a home")
+    yield lambda: start_airflow(home, root, addresses, pool="writers")
+    stop_all(home)
+
+
+@needs_postgres
+class TestOnPostgres:
+    def test_all_is_healthy_and_in_place_on_return(self, up):
+        ui = up()
+        assert find_ui(ui.home) == ui
+        assert {part["status"] for part in ui.call("/api/v2/monitor/health").values()} == {"healthy"}
+        with api(ui) as client:
+            assert [(dag["dag_id"], dag["is_paused"]) for dag in client.get("/dags").json()["dags"]] == [("toy", True)]
+            assert client.get("/pools/writers").json()["slots"] == 1
+            assert "toy" in [plugin["name"] for plugin in client.get("/plugins").json()["plugins"]]
+
+    def test_only_the_database_and_the_api_listen_and_only_on_loopback(self, up):
+        home = up().home
+        ports = {supervisor.find(home, name)[1] for name in ("postgres", "api-server")}
+        family = {process.pid for process in self.family(home)}
+        listening = [each for each in psutil.net_connections() if each.status == psutil.CONN_LISTEN]
+        ours = {tuple(each.laddr) for each in listening if each.pid in family or each.laddr.port in ports}
+        assert ours == {("127.0.0.1", port) for port in ports}
+
+    def test_a_login_is_needed_and_the_viewer_changes_nothing(self, up):
+        ui = up()
+        assert httpx.get(f"{ui.url}/api/v2/dags", trust_env=False).status_code == 401
+        with pytest.raises(OSError, match="401"):
+            ui.call("/auth/token", {"username": "admin", "password": ui.password("viewer")})
+        with api(ui, "viewer") as client:
+            assert client.get("/dags/toy").status_code == 200
+            assert client.patch("/dags/toy", json={"is_paused": False}).status_code == 403
+
+    def test_only_a_killed_component_is_started_again_and_tasks_then_run(self, up):
+        home = up().home
+        before = {name: supervisor.find(home, name) for name in COMPONENTS}
+        before["scheduler"][0].kill()
+        before["scheduler"][0].wait(10)
+        with api(up()) as client:
+            assert [name for name in COMPONENTS if supervisor.find(home, name) != before[name]] == ["scheduler"]
+            run = run_toy(client)
+            assert "words of a task" in client.get(f"{run}/taskInstances/speak/logs/1").text
+            assert "Trigger fired event" in client.get(f"{run}/taskInstances/query/logs/1").text
+
+    def test_stopping_leaves_no_process(self, up, processes_of):
+        home = up().home
+        family = self.family(home)
+        assert sorted(stop_all(home)) == sorted(COMPONENTS)
+        assert [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+        assert processes_of(home) == []
+        assert find_ui(home) is None
+
+    @staticmethod
+    def family(home):
+        leaders = [supervisor.find(home, name)[0] for name in COMPONENTS]
+        return [process for leader in leaders for process in (leader, *leader.children(recursive=True))]
+
+
+@needs_postgres
+def test_postgres_needs_the_password_and_keeps_its_rows_through_a_crash(new_home):
+    import psycopg2
+
+    home = new_home()
+    server = postgres.service(home, postgres.find_binaries())
+
+    def connect(password):
+        port = supervisor.launch(home, server)
+        supervisor.wait(home, server)
+        return psycopg2.connect(host="127.0.0.1", port=port, user="airflow", password=password, dbname="postgres")
+
+    with pytest.raises(psycopg2.OperationalError, match="password authentication failed"):
+        connect("airflow")
+    with connect(home.secret("postgres")) as connection:
+        connection.cursor().execute("SET synchronous_commit = on; CREATE TABLE kept AS SELECT 7")
+    supervisor.find(home, "postgres")[0].kill()
+    # Nobody collects the dead process, so the pid in PostgreSQL's lock file stays taken.
+    while supervisor.find(home, "postgres"):
+        time.sleep(0.05)
+    with connect(home.secret("postgres")) as connection, connection.cursor() as cursor:
+        cursor.execute("SELECT * FROM kept")
+        assert cursor.fetchall() == [(7,)]
+
+
+def test_without_postgres_it_warns_and_runs_on_sqlite(new_home, tmp_path, addresses, monkeypatch, capsys):
+    monkeypatch.setattr(postgres, "find_binaries", lambda: None)
+    ui = start_airflow(new_home(), write_project(tmp_path / "project"), addresses, pool="writers")
+    assert "Install PostgreSQL" in capsys.readouterr().err
+    with api(ui) as client:
+        run_toy(client)
+
+
+def test_a_dag_that_does_not_load_is_named_and_no_scheduler_starts(new_home, tmp_path, monkeypatch):
+    monkeypatch.setattr(postgres, "find_binaries", lambda: None)
+    home, project = new_home(), write_project(tmp_path / "project", "from airflow.sdk import DAG\nDAG(undefined)")
+    with pytest.raises(InputError, match=r"(?s)toy_dags\.py does not load.*undefined"):
+        start_airflow(home, project, {}, pool="writers")
+    assert stop_all(home) == []
