@@ -69,7 +69,7 @@ def run_dags(
 def _follow(child: "subprocess.Popen[bytes]", log: Path) -> list[Failure]:
     assert child.stdout
     failures: list[Failure] = []
-    last_line = None
+    waiting = set()
     for event in map(json.loads, child.stdout):
         match event:
             case {"done": True}:
@@ -83,9 +83,10 @@ def _follow(child: "subprocess.Popen[bytes]", log: Path) -> list[Failure]:
             case {"dag_id": dag_id, "task_id": task_id, "state": state, "error_type": kind, "message": message}:
                 if state == "failed":
                     failures.append(Failure(dag_id, task_id, kind, message, log))
-                if state in OUTCOMES and (state != "up_for_reschedule" or last_line != (dag_id, task_id, state)):
+                if state in OUTCOMES and (dag_id, task_id, state) not in waiting:
                     _show(event)
-                last_line = dag_id, task_id, state
+                if state == "up_for_reschedule":
+                    waiting.add((dag_id, task_id, state))
     code = child.wait()
     ending = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
     tail = last_lines(log.read_text(errors="replace"), 5)
