@@ -16,6 +16,12 @@ class InputError(LakehouseError):
     exit_code = 2
 
 
+class GateFailed(LakehouseError):
+    """A gate held or blocked a date."""
+
+    exit_code = 3
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The sentence that follows "no such name"."""
     choices = sorted(known)

@@ -16,25 +16,10 @@ Graph = dict[str, Any]
 SETTINGS_FILE = "workflow_settings.yaml"
 
 
-def compile_project(
-    dataform_dir: Path,
-    *,
-    database: str,
-    location: str,
-    default_schema: str,
-    assertion_schema: str,
-    table_prefix: str,
-    variables: Mapping[str, str],
-) -> Graph:
-    """The graph that `dataform compile --json` prints. Nothing is written to `dataform_dir`."""
-    flags = compile_flags(
-        variables,
-        default_database=database,
-        default_location=location,
-        default_schema=default_schema,
-        assertion_schema=assertion_schema,
-        table_prefix=table_prefix,
-    )
+def compile_project(dataform_dir: Path, config: Mapping[str, Any]) -> Graph:
+    """The graph for a CodeCompilationConfig, as `dataform compile --json` prints it. `dataform_dir` is only read."""
+    settings = dict(config)
+    flags = compile_flags(settings.pop("vars", {}), **settings)
     modules = tools.dataform_modules()
     with tempfile.TemporaryDirectory(prefix="lakehouse-dataform-") as scratch:
         snapshot = Path(scratch, "project").resolve()

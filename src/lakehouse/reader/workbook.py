@@ -27,7 +27,7 @@ _SERIAL_DAYS = (20_000, 80_000)
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 
 
-class _Parser(WorkSheetParser):  # type: ignore[misc]
+class _Parser(WorkSheetParser):
     """openpyxl's public rows show a formula that was never calculated as blank, and keep every row's height."""
 
     def parse_cell(self, element: Any) -> Any:

@@ -1,0 +1,27 @@
+"""Backfill: take a range of arrival dates through all three layers, in a few large steps and one publication.
+
+Trigger it with two dates, or run `lakehouse backfill`. Scheduled runs can go on meanwhile.
+
+- **It was interrupted.** Trigger it again. `plan` leaves out the days that are done.
+- **A rule or a SELECT changed.** Tick *Full refresh*. Readers see the old gold until all of silver is rebuilt, and
+  nothing is published meanwhile, so an interrupted refresh must be run again.
+- **A gate is red.** See the gold DAG.
+"""
+
+from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
+from airflow.sdk import DAG
+
+from lakehouse.airflow import dag_settings, gold_tasks, job, load_project, plan, planned_job, setup
+
+project = load_project(__file__)
+
+with DAG(**dag_settings(project, "backfill"), doc_md=__doc__):
+    seed = BigQueryInsertJobOperator(**job(project, "seed"))
+    record_bronze = BigQueryInsertJobOperator(**job(project, "record_bronze"))
+    steps = plan(project)
+    accept = BigQueryInsertJobOperator.partial(**planned_job(project)).expand(configuration=steps.output)
+    merge = BigQueryInsertJobOperator(**job(project, "merge"), trigger_rule="none_failed")
+    record_silver = BigQueryInsertJobOperator(**job(project, "record_silver"))
+
+    setup(project) >> seed >> record_bronze >> steps >> accept >> merge >> record_silver
+    gold_tasks(project, after=record_silver)

@@ -1,0 +1,8 @@
+// BigQuery prunes partitions by a variable, but not by a subquery. Use this in pre_operations.
+const declareBatchDates = (batch) =>
+  `DECLARE batch_dates ARRAY<DATE> DEFAULT ARRAY(SELECT business_date FROM ${batch})`;
+
+// A ratio to two decimals, or NULL if there is nothing to divide by.
+const ratio = (amount, count) => `ROUND(CAST(CAST(${amount} AS NUMERIC) / NULLIF(${count}, 0) AS NUMERIC), 2)`;
+
+module.exports = { declareBatchDates, ratio };

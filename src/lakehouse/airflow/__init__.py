@@ -1,0 +1,27 @@
+"""What a project's DAG files import."""
+
+from lakehouse.airflow.dags import asset, dag_settings
+from lakehouse.airflow.dataform import BuildCandidates, CompileGold
+from lakehouse.airflow.gates import Gate
+from lakehouse.airflow.gold import gold_tasks
+from lakehouse.airflow.jobs import job, planned_job
+from lakehouse.airflow.sensors import WindowSensor
+from lakehouse.airflow.tasks import any_cleared, plan, report, setup
+from lakehouse.project import load_project
+
+__all__ = [
+    "BuildCandidates",
+    "CompileGold",
+    "Gate",
+    "WindowSensor",
+    "any_cleared",
+    "asset",
+    "dag_settings",
+    "gold_tasks",
+    "job",
+    "load_project",
+    "plan",
+    "planned_job",
+    "report",
+    "setup",
+]

@@ -1,0 +1,67 @@
+"""The schedule, form and defaults of each DAG."""
+
+from datetime import timedelta
+from typing import Any
+
+import pendulum
+from airflow.sdk import Asset, AssetOrTimeSchedule, CronDataIntervalTimetable, CronTriggerTimetable, Param
+
+from lakehouse.airflow.retries import RetryWhatCanPass
+from lakehouse.project import Layer, Project
+
+LAYERS = ("bronze", "silver", "gold")
+
+
+def asset(project: Project, layer: Layer) -> Asset:
+    return Asset(project.dataset(layer).partition(".")[2], group="dataset")
+
+
+def dag_settings(project: Project, name: str) -> dict[str, Any]:
+    """Arguments for DAG(). A name without a schedule of its own gives a DAG that runs only when triggered."""
+    settings = project.settings
+    first = settings.start_date
+    return {
+        "dag_id": project.dag_id(name),
+        "schedule": _schedule(project, name),
+        "start_date": pendulum.datetime(first.year, first.month, first.day, tz=settings.time_zone),
+        "catchup": name in LAYERS,
+        "max_active_runs": 1,
+        "params": _form(name),
+        "tags": [project.name, name],
+        "default_args": {
+            "owner": settings.owner,
+            "retries": 6,
+            "retry_delay": timedelta(seconds=10),
+            "retry_exponential_backoff": 2,
+            "max_retry_delay": timedelta(minutes=5),
+            "retry_policy": RetryWhatCanPass(),
+        },
+    }
+
+
+def _schedule(project: Project, name: str) -> Any:
+    zone = project.settings.time_zone
+    if name == "reconcile":
+        return CronTriggerTimetable("0 4 1 * *", timezone=zone)
+    if name not in LAYERS:
+        return None
+    # A cron string alone would give intervals of no width. Hours in UTC are never skipped or repeated.
+    hourly = project.settings.schedule == "hourly"
+    timetable = (
+        CronDataIntervalTimetable("0 * * * *", "UTC") if hourly else CronDataIntervalTimetable("0 0 * * *", zone)
+    )
+    return AssetOrTimeSchedule(timetable=timetable, assets=asset(project, "silver")) if name == "gold" else timetable
+
+
+def _form(name: str) -> dict[str, Param]:
+    if name not in (*LAYERS, "backfill"):
+        return {}
+    blank = "Leave both dates blank " + ("for a full refresh." if name == "backfill" else "to use the data interval.")
+    form = {
+        key: Param(None, type=["null", "string"], format="date", title=title, description=f"UTC, included. {blank}")
+        for key, title in (("first_date", "First arrival date"), ("last_date", "Last arrival date"))
+    }
+    if name == "backfill":
+        about = "Rebuild silver and the quarantine from all of bronze, and publish every date again."
+        form["full_refresh"] = Param(False, type="boolean", title="Full refresh", description=about)
+    return form

@@ -1,0 +1,44 @@
+"""Arguments for the stock BigQueryInsertJobOperator."""
+
+from dataclasses import replace
+from typing import Any
+
+from lakehouse.airflow.context import Context, run_of
+from lakehouse.airflow.dataform import candidates_of
+from lakehouse.errors import InputError, suggest
+from lakehouse.project import Project
+from lakehouse.steps import steps_of
+from lakehouse.warehouse import API_RETRY
+
+
+def job(project: Project, step: str) -> dict[str, Any]:
+    """For the task that runs a step. `lakehouse render STEP` prints its SQL."""
+    if not (statement_for := steps_of(project).get(step)):
+        raise InputError(f'There is no step "{step}". {suggest(step, steps_of(project))}')
+
+    # A callable is evaluated when the task starts, and what it returns is not taken for a template.
+    def configuration(context: Context, jinja_env: object) -> dict[str, Any]:
+        run = run_of(project, context)
+        if step == "publish":
+            run = replace(run, candidates=candidates_of(context))
+        return statement_for(run).job(project, run.id)
+
+    return {**_common(project), "task_id": step, "configuration": configuration}
+
+
+def planned_job(project: Project) -> dict[str, Any]:
+    """For the task that is mapped over what `plan` returns."""
+    return {**_common(project), "task_id": "accept", "map_index_template": "{{ task.configuration.labels.step }}"}
+
+
+def _common(project: Project) -> dict[str, Any]:
+    return {
+        "project_id": project.environment.project,
+        "location": project.environment.location,
+        "pool": project.pool,
+        "result_retry": API_RETRY,
+        # A durable task remembers its job across Clear, and would turn green without running.
+        "durable": False,
+        # Its pool slot stands for the writer's turn, which a deferred task would give up.
+        "deferrable": False,
+    }

@@ -1,0 +1,80 @@
+"""The few tasks that are Python, because they call an API or decide something."""
+
+from collections.abc import Callable
+from typing import Any
+
+from airflow.providers.standard.operators.python import PythonOperator
+from airflow.sdk.exceptions import AirflowSkipException
+
+from lakehouse import planning, steps
+from lakehouse.airflow.context import Context, notify, run_of, warehouse_of
+from lakehouse.migrate import RULES_CHANGED, migrate
+from lakehouse.project import Project
+
+
+def setup(project: Project) -> PythonOperator:
+    def setup(**context: Context) -> None:
+        """Creates what is missing and adds new columns. It refuses a table that does not fit, and changes nothing."""
+        run = run_of(project, context)
+        if not run.thorough:
+            run.window  # noqa: B018  A run without a range says so before it changes anything.
+        migrated = migrate(warehouse_of(project, context))
+        for change in migrated.changes:
+            context["task"].log.info("%s", change)
+        if migrated.rules_changed and not run.refresh:
+            notify(context, RULES_CHANGED)
+
+    return _task(setup, pool=project.pool)
+
+
+def any_cleared(project: Project) -> PythonOperator:
+    def any_cleared(**context: Context) -> None:
+        """Skips Dataform if no date is cleared. It runs after red gates too, since other dates may still publish."""
+        if not warehouse_of(project, context).ask("cleared_dates.sql")[0]["cleared"]:
+            raise AirflowSkipException("No date is cleared for publication.")
+
+    return _task(any_cleared, trigger_rule="all_done")
+
+
+def plan(project: Project) -> PythonOperator:
+    def plan(**context: Context) -> list[dict[str, Any]]:
+        """One job for each step that has rows to read. For a full refresh or a reconciliation, that is all of them."""
+        run, warehouse = run_of(project, context), warehouse_of(project, context)
+        if run.thorough:
+            warehouse.run(steps.mark_stale(project, run))
+            run = planning.whole_history(warehouse, run)
+        planned = planning.plan(warehouse, run)
+        context["ti"].xcom_push(key="new_rows", value=sum(step.new_rows for step in planned))
+        jobs = []
+        for step in planned:
+            context["task"].log.info("%s", step)
+            jobs.append(step.statement(project, run).job(project, run.id))
+            jobs[-1]["labels"]["step"] = f"{step.first_date}_{step.last_date}_{step.source}"[:63]
+        return jobs
+
+    return _task(plan, pool=project.pool)
+
+
+def report(project: Project) -> PythonOperator:
+    def report(**context: Context) -> None:
+        """Says what this run had to change."""
+        warehouse = warehouse_of(project, context)
+        missed = context["ti"].xcom_pull(task_ids="plan", key="new_rows")
+        findings = [f"bronze: {missed} never read"] if missed else []
+        findings += [
+            f"{row['table_name']}: {row['rows_written']} written, {row['rows_removed']} removed"
+            for row in warehouse.ask("run_changes.sql", run_id=warehouse.run_id)
+        ]
+        notify(context, "\n  ".join(["Rows found and healed:", *findings]) if findings else "Found nothing to heal.")
+
+    return _task(report, trigger_rule="all_done")
+
+
+def _task(function: Callable[..., Any], **options: Any) -> PythonOperator:
+    return PythonOperator(
+        task_id=function.__name__,
+        python_callable=function,
+        doc_md=function.__doc__,
+        show_return_value_in_logs=False,
+        **options,
+    )

@@ -1,0 +1,56 @@
+"""Triggers and follows DAG runs through the REST API of a running Airflow."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import requests
+
+from lakehouse.errors import LakehouseError
+
+
+@dataclass(frozen=True)
+class AirflowApi:
+    """`session` carries the credentials."""
+
+    url: str
+    session: requests.Session
+
+    def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
+        try:
+            reply = self.session.request(
+                method,
+                f"{self.url}/api/v2{path}",
+                json=body,
+                params=query,
+                headers={"Accept": "application/json"},
+                timeout=120,
+            )
+        except requests.RequestException as error:
+            raise LakehouseError(f"Airflow at {self.url} does not answer: {error}") from None
+        if not reply.ok:
+            raise LakehouseError(f"Airflow refused {method} {path} with {reply.status_code}: {reply.text[:500]}")
+        return reply.json() if reply.content else None
+
+    def start(self, dag_id: str, conf: dict[str, Any]) -> str:
+        """The path of a run with this conf: one that is still going, or else a new one."""
+        runs = f"/dags/{dag_id}/dagRuns"
+        self.call("PATCH", f"/dags/{dag_id}", {"is_paused": False}, update_mask="is_paused")
+        going = [run for run in self.call("GET", runs, state=["queued", "running"])["dag_runs"] if run["conf"] == conf]
+        run = going[0] if going else self.call("POST", runs, {"logical_date": None, "conf": conf})
+        return f"{runs}/{quote(run['dag_run_id'], safe='')}"
+
+    def tasks(self, run: str) -> list[dict[str, Any]]:
+        tasks: list[dict[str, Any]] = []
+        while True:
+            page = self.call("GET", f"{run}/taskInstances", offset=len(tasks), limit=100, order_by="id")
+            tasks += page["task_instances"]
+            if len(tasks) >= page["total_entries"] or not page["task_instances"]:
+                return tasks
+
+    def error_of(self, run: str, task: dict[str, Any]) -> tuple[str, str]:
+        """The class and the message of the exception in a failed task's log."""
+        path = f"{run}/taskInstances/{task['task_id']}/logs/{task['try_number']}"
+        events = self.call("GET", path, map_index=task["map_index"], full_content=True)["content"]
+        errors = [event["error_detail"][0] for event in events if isinstance(event, dict) and event.get("error_detail")]
+        return (errors[-1]["exc_type"], errors[-1]["exc_value"]) if errors else ("", "Its log names no error.")

@@ -1,0 +1,21 @@
+"""How Dataform is told where to read and write."""
+
+from typing import Any
+
+from lakehouse.project import Layer, Project
+
+
+def compilation_config(project: Project, prefix: str) -> dict[str, Any]:
+    """Dataform's CodeCompilationConfig. All that it builds lands in the candidates dataset, under `prefix`."""
+
+    def dataset(layer: Layer) -> str:
+        return project.dataset(layer).partition(".")[2]
+
+    return {
+        "default_database": project.environment.project,
+        "default_location": project.environment.location,
+        "default_schema": dataset("candidates"),
+        "assertion_schema": dataset("candidates"),
+        "table_prefix": prefix,
+        "vars": {"silver": dataset("silver"), "ops": dataset("ops")},
+    }

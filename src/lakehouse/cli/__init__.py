@@ -1,0 +1,39 @@
+"""The `lakehouse` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from lakehouse.cli.app import app
+from lakehouse.cli.output import say
+from lakehouse.errors import LakehouseError
+
+for _module in ("pipeline", "backfill", "query", "develop", "services"):
+    import_module(f"{__name__}.{_module}")
+
+
+@app.callback()
+def lakehouse(env: Annotated[str | None, typer.Option(help="The same as a command's own --env.")] = None) -> None:
+    """Turns duplicated, late and broken events in BigQuery into bronze, silver and gold tables.
+
+    It uses the project in the working directory, or else the one that it ships with.
+
+    Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 a gate held or blocked a date.
+    """
+    if env:
+        os.environ["LAKEHOUSE_ENV"] = env
+
+
+def main() -> None:
+    try:
+        app(prog_name="lakehouse")
+    except Exception as error:
+        from lakehouse.cli.failures import expected
+
+        if not (known := error if isinstance(error, LakehouseError) else expected(error)):
+            raise
+        say(str(known))
+        sys.exit(known.exit_code)

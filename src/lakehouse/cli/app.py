@@ -1,0 +1,20 @@
+"""The application that commands register with, and the options that they share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+Env = Annotated[str, typer.Option("--env", envvar="LAKEHOUSE_ENV", help="An environment in include/lakehouse.yaml.")]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print rows.")]
+FROM = typer.Option("--from", metavar="DATE", help="The first UTC arrival date, as YYYY-MM-DD.")
+TO = typer.Option("--to", metavar="DATE", help="The last UTC arrival date, included.")

@@ -1,0 +1,97 @@
+"""backfill."""
+
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lakehouse.cli.app import FROM, TO, Env, Format, FormatOption, app
+from lakehouse.cli.output import print_rows, say
+from lakehouse.cli.pipeline import date_range
+from lakehouse.errors import InputError, LakehouseError
+
+if TYPE_CHECKING:
+    from lakehouse.airflow_api import AirflowApi
+    from lakehouse.warehouse import Warehouse
+
+POLL_SECONDS = 2
+ENDED = {"success", "failed", "skipped", "upstream_failed", "removed"}
+
+
+@app.command()
+def backfill(
+    first: Annotated[str | None, FROM] = None,
+    last: Annotated[str | None, TO] = None,
+    full_refresh: Annotated[
+        bool, typer.Option("--full-refresh", help="Rebuild silver from all of bronze, and publish every date again.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the steps, rows and bytes, and run nothing.")
+    ] = False,
+    style: FormatOption = Format.TABLE,
+    env: Env = "local",
+) -> None:
+    """Take a range through all three layers in a few large steps. Repeat it to resume."""
+    from lakehouse.cli.target import Target
+
+    if bool(first) != bool(last) or not (first or full_refresh):
+        raise InputError("Give both --from and --to, or --full-refresh.")
+    conf = {**(date_range(first, last) if first and last else {}), "full_refresh": full_refresh}
+    target = Target(env)
+    if dry_run:
+        _show_plan(target.warehouse, conf, style)
+    elif scheduler := target.scheduler():
+        target.airflow_variables()
+        _follow(scheduler, target.project.dag_id("backfill"), conf)
+    else:
+        say("No scheduler is running, so the backfill runs here.")
+        target.run_dags(["backfill"], conf)
+
+
+def _show_plan(warehouse: "Warehouse", conf: dict[str, Any], style: Format) -> None:
+    from lakehouse import planning
+    from lakehouse.steps import Run
+    from lakehouse.window import Window, parse_date
+
+    days = [parse_date(conf[key], key) for key in ("first_date", "last_date") if key in conf]
+    run = Run("dry-run", Window.of_days(*days) if days else None, thorough=conf["full_refresh"])
+    if run.thorough:
+        run = planning.whole_history(warehouse, run)
+    rows = [
+        {
+            "source": step.source,
+            "first_date": step.first_date,
+            "last_date": step.last_date,
+            "rows": step.rows,
+            "bronze_bytes": warehouse.start(step.bronze_read(warehouse.project), dry_run=True).total_bytes_processed,
+        }
+        for step in planning.plan(warehouse, run, all_stale=run.thorough)
+    ]
+    print_rows(rows, style)
+    say(f"{sum(row['rows'] for row in rows):,} rows to read in {len(rows)} steps, then one merge and one publication.")
+
+
+def _follow(airflow: "AirflowApi", dag_id: str, conf: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from lakehouse.cli.target import raise_for
+
+    run = airflow.start(dag_id, conf)
+    page = airflow.url + run.replace("/dagRuns/", "/runs/")
+    say(f"Following {page}\nIt goes on if you interrupt this command. The same command follows it again.")
+    columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        bar = progress.add_task("queued", total=None)
+        while True:
+            state, tasks = airflow.call("GET", run)["state"], airflow.tasks(run)
+            running = ", ".join(task["task_id"] for task in tasks if task["state"] == "running")
+            ended = sum(task["state"] in ENDED for task in tasks)
+            progress.update(bar, total=len(tasks), completed=ended, description=running or state)
+            if state in ENDED:
+                break
+            time.sleep(POLL_SECONDS)
+    failed = [task for task in tasks if task["state"] == "failed"]
+    raise_for([(f"{dag_id}.{t['task_id']}", *airflow.error_of(run, t), f"{page}/tasks/{t['task_id']}") for t in failed])
+    if state != "success":
+        raise LakehouseError(f"The run was marked as failed: {page}")

@@ -1,0 +1,60 @@
+"""init, check and render: the commands that need no warehouse."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lakehouse.cli.app import FROM, TO, Env, app
+from lakehouse.cli.output import plain, say
+from lakehouse.errors import InputError, suggest
+from lakehouse.window import Window, parse_date
+
+
+@app.command()
+def init(
+    directory: Annotated[Path, typer.Argument(help="A new or an empty directory.")],
+    example: Annotated[str, typer.Option(help="The project to start from: offvia or birchline.")] = "offvia",
+) -> None:
+    """Write a project to edit."""
+    from lakehouse.examples import write_project
+
+    write_project(directory, example)
+    say(f"Wrote the {example} project. Next: cd {shlex.quote(str(directory))} && lakehouse demo")
+
+
+@app.command()
+def check(env: Env = "local") -> None:
+    """Validate the project offline: settings, contracts, seeds, and the types in all SQL."""
+    from lakehouse.cli.target import Target
+
+    target = Target(env)
+    print(f"{target.project.name} is valid: {len(target.project.contracts)} contracts, {target.verify()} SQL scripts.")
+
+
+@app.command()
+def render(
+    task: Annotated[str | None, typer.Argument(help="A task id. Without one, the ids are listed.")] = None,
+    first: Annotated[str | None, FROM] = None,
+    last: Annotated[str | None, TO] = None,
+    env: Env = "local",
+) -> None:
+    """Print the final SQL of a task, with its parameters in comments at the end."""
+    from lakehouse.catalog import statements_of
+    from lakehouse.cli.target import Target
+
+    window = None
+    if first or last:
+        window = Window.of_days(parse_date(first or last, "--from"), parse_date(last or first, "--to"))
+    statements = statements_of(Target(env).project, window)
+    if task is None:
+        print("\n".join(statements))
+        return
+    if not (make := statements.get(task) or statements.get(task.partition(".")[2]) or statements.get(f"gates.{task}")):
+        raise InputError(f'There is no task "{task}" with SQL. {suggest(task, statements)}')
+    statement = make()
+    print(statement.sql)
+    for name, parameter in statement.parameters.items():
+        print(f"-- @{name} {parameter.type} = {json.dumps(plain(parameter.value))}")

@@ -1,0 +1,25 @@
+"""Turns the errors of Google's clients into one message each."""
+
+from google.api_core.exceptions import BadRequest, Forbidden, GoogleAPIError, NotFound, RetryError
+from google.auth.exceptions import GoogleAuthError
+from requests import RequestException
+
+from lakehouse.errors import InputError, LakehouseError
+from lakehouse.warehouse import cause_of
+
+
+def expected(error: Exception) -> LakehouseError | None:
+    match error:
+        case GoogleAuthError():
+            return InputError(f"No usable Google credentials: {error}\nRun `gcloud auth application-default login`.")
+        case Forbidden():
+            return LakehouseError(f"Google Cloud refused: {cause_of(error)}")
+        case NotFound():
+            return InputError(f"{cause_of(error)}\nCheck the name. `lakehouse setup` creates the project's tables.")
+        case BadRequest():
+            return InputError(f"BigQuery refused the statement: {cause_of(error)}")
+        case RetryError() | RequestException():
+            return LakehouseError(f"A service did not answer: {getattr(error, 'cause', error)}\nRun the command again.")
+        case GoogleAPIError():
+            return LakehouseError(cause_of(error))
+    return None

@@ -1,0 +1,66 @@
+"""demo, setup and run."""
+
+from typing import Annotated
+
+from lakehouse.cli.app import FROM, TO, Env, app
+from lakehouse.cli.output import print_rows, say
+from lakehouse.errors import InputError
+from lakehouse.window import Window, parse_date
+
+LAYERS = ("bronze", "silver", "gold")
+
+
+def date_range(first: str, last: str) -> dict[str, str]:
+    """The DAGs' form, filled in."""
+    days = parse_date(first, "--from"), parse_date(last, "--to")
+    Window.of_days(*days)
+    return {"first_date": str(days[0]), "last_date": str(days[1])}
+
+
+@app.command()
+def demo(env: Env = "local") -> None:
+    """Load the sample day, run the three DAGs, and show gold and the quarantine."""
+    from lakehouse import seeds
+    from lakehouse.cli.target import Target
+    from lakehouse.migrate import migrate
+    from lakehouse.preview import preview, previewed_tables
+
+    target = Target(env)
+    project = target.project
+    if not target.is_local:
+        raise InputError("The demo adds made-up rows to bronze, so it runs only in the local environment.")
+    if not (days := seeds.sample_days(project)):
+        raise InputError("This project has no sample. Add rows to include/seeds/sample/<source>.csv.")
+    sample = seeds.sample(project)
+    target.airflow_variables()
+    migrate(target.warehouse)
+    target.warehouse.run(sample)
+    target.run_dags(LAYERS, date_range(min(days), max(days)))
+    for table in previewed_tables(project):
+        print_rows(target.warehouse.run(preview(project, table)), title=table.id(project).partition(".")[2])
+    say("\nNext: `lakehouse up` starts the Airflow UI, and `lakehouse down` stops the local services.")
+
+
+@app.command()
+def setup(env: Env = "local") -> None:
+    """Create or migrate the tables, and apply the seeds. Safe to repeat."""
+    from lakehouse import seeds
+    from lakehouse.cli.target import Target
+    from lakehouse.migrate import RULES_CHANGED, migrate
+
+    target = Target(env)
+    seed = seeds.seed(target.project)
+    migrated = migrate(target.warehouse)
+    target.warehouse.run(seed)
+    say("\n".join(migrated.changes) or "The tables are up to date.")
+    if migrated.rules_changed:
+        say(RULES_CHANGED)
+
+
+@app.command()
+def run(first: Annotated[str, FROM], last: Annotated[str, TO], env: Env = "local") -> None:
+    """Run the bronze, silver and gold DAGs now, without a scheduler."""
+    from lakehouse.cli.target import Target
+
+    conf = date_range(first, last)
+    Target(env).run_dags(LAYERS, conf)

@@ -1,0 +1,103 @@
+"""The project and the environment that a command works on."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lakehouse.config.environment import LOCAL
+from lakehouse.errors import GateFailed, InputError, LakehouseError
+from lakehouse.examples import example_root
+from lakehouse.local import services
+from lakehouse.local.home import Home
+from lakehouse.project import Project, find_root
+
+if TYPE_CHECKING:
+    from lakehouse.airflow_api import AirflowApi
+    from lakehouse.warehouse import Warehouse
+
+
+class Target:
+    def __init__(self, environment: str) -> None:
+        root = find_root(Path.cwd())
+        self.project = Project(root or example_root(), environment)
+        self.home = Home.locate(root)
+        self.is_local = environment == LOCAL
+        if self.is_local and self.project.environment.project != services.PROJECT_ID:
+            raise InputError(f"include/lakehouse.yaml: environments.local.project must be {services.PROJECT_ID}.")
+
+    @cached_property
+    def warehouse(self) -> "Warehouse":
+        from google.auth.credentials import AnonymousCredentials
+        from google.cloud import bigquery
+
+        from lakehouse.warehouse import Warehouse
+
+        environment, options = self.project.environment, dict[str, Any]()
+        if self.is_local:
+            os.environ.update(services.start_warehouse(self.home))
+            options["credentials"] = AnonymousCredentials()  # type: ignore[no-untyped-call]
+            options["client_options"] = {"api_endpoint": os.environ[services.WAREHOUSE_VARIABLE]}
+        return Warehouse(self.project, bigquery.Client(environment.project, location=environment.location, **options))
+
+    def airflow_variables(self) -> dict[str, str]:
+        """Starts the services that tasks call, and returns what Airflow needs in its environment."""
+        from lakehouse.local.storage import start_storage
+
+        variables = {"LAKEHOUSE_ENV": self.project.environment_name}
+        if self.is_local:
+            variables |= services.start_dataform(self.home, self.project.root / "dataform") | start_storage(self.home)
+        return variables
+
+    def scheduler(self) -> "AirflowApi | None":
+        """The environment's Airflow, if one is running."""
+        import requests
+
+        from lakehouse.airflow_api import AirflowApi
+        from lakehouse.local.ui import find_ui
+
+        if not (ui := self.is_local and find_ui(self.home)):
+            return None
+        session = requests.Session()
+        session.trust_env = False
+        session.headers["Authorization"] = f"Bearer {ui.token()}"
+        return AirflowApi(ui.url, session)
+
+    def compile_gold(self) -> dict[str, Any]:
+        """Dataform's graph, from the CLI on this machine."""
+        from lakehouse.candidates import compilation_config
+        from lakehouse.catalog import EXAMPLE_PREFIX
+        from lakehouse.local.dataform import compile_project
+
+        return compile_project(self.project.root / "dataform", compilation_config(self.project, EXAMPLE_PREFIX))
+
+    def verify(self) -> int:
+        from lakehouse.verify import verify
+
+        return verify(self.project, self.compile_gold())
+
+    def run_dags(self, names: Sequence[str], conf: Mapping[str, Any]) -> None:
+        """Runs them here and now, without a scheduler."""
+        from lakehouse.catalog import statements_of
+        from lakehouse.local.runner import run_dags
+
+        project = self.project
+        # A fault in a template or a seed file stops the command before its first task has changed anything.
+        for name in ("seed", "merge", "judge", *(f"accept_{source}" for source in project.sources)):
+            statements_of(project)[name]()
+        if not self.is_local:
+            self.warehouse  # noqa: B018  Names missing credentials at once.
+        dag_ids, variables = [project.dag_id(name) for name in names], self.airflow_variables()
+        failures = run_dags(
+            self.home, project.root / "dags", dag_ids, conf, variables, pool=project.pool, cloud=not self.is_local
+        )
+        raise_for([(f"{f.dag_id}.{f.task_id}", f.error_type, f.message, str(f.log)) for f in failures])
+
+
+def raise_for(failures: Sequence[tuple[str, str, str, str]]) -> None:
+    """Each failure is a task, the class and the message of its exception, and where its log is."""
+    if failures:
+        kinds = {kind for _, kind, _, _ in failures}
+        error = next((known for known in (GateFailed, InputError) if kinds == {known.__name__}), LakehouseError)
+        raise error("".join(f"\n{task} failed: {message}\nLog: {log}\n" for task, _, message, log in failures).rstrip())

@@ -1,0 +1,1 @@
+"""What a project writes in YAML, validated."""

@@ -1,0 +1,8 @@
+description: Each business date, and how far its latest version has come.
+columns:
+  business_date: [DATE, The date.]
+  version: [INT64, The transaction that last changed what the date should show.]
+  state: [STRING, "WAITING, HELD, CLEARED or CURRENT."]
+  reason: [STRING, Why it waits or is held.]
+  warnings: [STRING, The checks that it failed with a warning or under a waiver.]
+  published_at: [TIMESTAMP, When gold last received it.]

@@ -1,0 +1,84 @@
+"""Splits a long range into a few large steps, sized by the rows that are still to be read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import groupby
+
+from lakehouse import steps
+from lakehouse.project import Project
+from lakehouse.statement import Statement
+from lakehouse.steps import Run
+from lakehouse.templates import render
+from lakehouse.warehouse import Row, Warehouse
+from lakehouse.window import EARLIEST, FIRST_READABLE, TICK, Window
+
+MOST_DAYS = 3000  # BigQuery lets a job write to 4,000 partitions.
+MOST_STEPS = 500  # Airflow maps a task over at most 1,024 items.
+
+
+@dataclass(frozen=True)
+class Step:
+    source: str
+    first_date: date
+    last_date: date
+    rows: int
+    # The rows among them that no run has counted.
+    new_rows: int
+
+    def statement(self, project: Project, run: Run) -> Statement:
+        days = Window.of_days(self.first_date, self.last_date)
+        window = Window(days.start, min(days.end, run.window.end))
+        return steps.accept(project, project.sources[self.source], replace(run, given_window=window), lookback=False)
+
+    def bronze_read(self, project: Project) -> Statement:
+        days = {"first_date": self.first_date, "last_date": self.last_date}
+        return render(project, "bronze_read.sql", days, source=project.sources[self.source])
+
+
+def whole_history(warehouse: Warehouse, run: Run) -> Run:
+    """A thorough run reads from the first row to as far as this or any earlier run has come."""
+    reached = warehouse.ask("read_so_far.sql")[0]["last_instant"]
+    ends = [FIRST_READABLE, reached and reached + TICK, run.window.end if run.given_window else None]
+    return replace(run, given_window=Window(EARLIEST, max(filter(None, ends))))
+
+
+def arrival_days(project: Project, run: Run) -> Statement:
+    read_from = EARLIEST if run.thorough else run.window.read_from(project.settings.lookback_days)
+    parameters = {"read_from": read_from, "last_instant": run.window.last_instant}
+    return render(project, "arrival_days.sql", parameters, thorough=run.thorough)
+
+
+def plan(warehouse: Warehouse, run: Run, *, all_stale: bool = False) -> list[Step]:
+    """Days that are done are left out, which is all that resuming takes."""
+    due = [
+        day
+        for day in warehouse.run(arrival_days(warehouse.project, run))
+        if day["bronze_rows"] != day["counted_rows"]
+        or not day["balanced"]
+        or (run.thorough and day["stale"])
+        or all_stale
+    ]
+    size = max(warehouse.project.settings.backfill_step_rows, 2 * sum(day["bronze_rows"] for day in due) // MOST_STEPS)
+    return [
+        Step(
+            source,
+            days[0]["arrival_date"],
+            days[-1]["arrival_date"],
+            rows=sum(day["bronze_rows"] for day in days),
+            new_rows=sum(max(day["bronze_rows"] - day["counted_rows"], 0) for day in days),
+        )
+        for source, of_source in groupby(due, lambda day: day["source_table"])
+        if source in warehouse.project.sources
+        for days in _batches(list(of_source), size)
+    ]
+
+
+def _batches(days: list[Row], size: int) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    for day in days:
+        if batch and (sum(each["bronze_rows"] for each in (*batch, day)) > size or len(batch) == MOST_DAYS):
+            yield batch
+            batch = []
+        batch.append(day)
+    yield batch

@@ -1,0 +1,21 @@
+"""What `demo` shows: the first rows of gold and of the quarantine, without sensitive columns."""
+
+from lakehouse.project import Project
+from lakehouse.statement import Statement
+from lakehouse.tables import Table, tables_of
+from lakehouse.templates import render
+
+
+def previewed_tables(project: Project) -> list[Table]:
+    facts = [table for table in tables_of(project) if table.layer == "gold" and table.partition_by]
+    return [*facts, *(table for table in tables_of(project) if table.layer == "quarantine")]
+
+
+def preview(project: Project, table: Table) -> Statement:
+    """So that it fits a terminal: the key, the numbers and the last column."""
+    contract = project.gold.get(table.name) or project.entities[table.name.removeprefix("quarantine_invalid_")]
+    last = list(contract.columns)[-1] if table.layer == "gold" else "quarantine_reasons"
+    numbers = [column.name for column in table.columns if column.type in ("INT64", "NUMERIC", "FLOAT64")]
+    public = {column.name for column in table.columns if not column.sensitivity}
+    columns = [name for name in dict.fromkeys([*contract.key, *numbers, last]) if name in public]
+    return render(project, "preview.sql", table=f"`{table.id(project)}`", columns=columns, order=contract.key)

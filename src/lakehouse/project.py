@@ -1,0 +1,175 @@
+"""A project directory, loaded and validated for one environment."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from lakehouse.config import relations
+from lakehouse.config.contracts import KINDS, Contract, Entity, Gold, Reference, Source
+from lakehouse.config.environment import LOCAL, Environment
+from lakehouse.config.settings import Policy, Settings
+from lakehouse.config.yaml_file import read_mapping, read_text, validated
+from lakehouse.errors import InputError, suggest
+
+SETTINGS_FILE = "include/lakehouse.yaml"
+ENGINE_SQL = Path(__file__).with_name("sql")
+Layer = Literal["bronze", "silver", "quarantine", "gold", "ops", "candidates"]
+BUILT_IN_CHECKS: dict[str, Policy] = {
+    "silver_keys": "block",
+    "row_accounting": "block",
+    "refresh_finished": "wait",
+    "quarantine_rate": "warn",
+    "stale_source": "warn",
+    "unusual_volume": "warn",
+}
+BUILT_IN_VALUES = {"quarantine_percent": 5, "volume_factor": 5, "volume_floor": 20}
+# Changing these keys of a contract changes no row.
+_NOT_RULES = {"description", "owner", "sensitivity", "term", "fresh_within_hours", "cluster_by"}
+C = TypeVar("C", bound=Contract)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    policy: Policy
+    path: Path
+
+    @property
+    def description(self) -> str:
+        """The comment at the top of its SQL."""
+        lines = read_text(self.path, self.path.name).splitlines()
+        return " ".join(line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), lines))
+
+
+class Project:
+    def __init__(self, root: Path, environment: str = LOCAL) -> None:
+        self.root = root
+        self.settings = validated(Settings, read_mapping(root / SETTINGS_FILE, SETTINGS_FILE), SETTINGS_FILE)
+        self.name = self.settings.name
+        if environment not in self.settings.environments:
+            known = suggest(environment, self.settings.environments)
+            raise InputError(f'{SETTINGS_FILE}: there is no environment "{environment}". {known}')
+        self.environment_name = environment
+        self.environment: Environment = self.settings.environments[environment]
+        self.values: dict[str, Any] = BUILT_IN_VALUES | self.settings.values
+
+        self.contracts = {contract.name: contract for contract in self._read_contracts()}
+        self.sources = self._of_kind(Source)
+        self.references = self._of_kind(Reference)
+        self.entities = relations.in_merge_order(self._of_kind(Entity), self.references)
+        self.gold = self._of_kind(Gold)
+        if not self.sources:
+            raise InputError("include/contracts: there is no source. Add a contract with `kind: source`.")
+        for source in self.sources.values():
+            relations.check_source(source, self.entities)
+        self._find_selects()
+        self.checks = self._find_checks()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # Airflow copies operators, and a project never changes.
+
+    def dataset(self, layer: Layer) -> str:
+        return f"{self.environment.project}.{self.name}_{layer}{self.environment.dataset_suffix}"
+
+    def dag_id(self, job: str) -> str:
+        return f"{self.name}_{job}"
+
+    @property
+    def pool(self) -> str:
+        return f"{self.name}_writers"
+
+    def sql_path(self, name: str) -> Path:
+        return self.root / "include" / "sql" / name
+
+    @cached_property
+    def silver_rules(self) -> str:
+        """A fingerprint of all that decides what silver and the quarantine hold."""
+        contracts = [*self.sources.values(), *self.references.values(), *self.entities.values()]
+        paths = [self.sql_path(name) for contract in contracts if (name := getattr(contract, "select", None))]
+        return self._fingerprint([*map(_rules_of, contracts), *(read_text(path, path.name) for path in paths)])
+
+    @cached_property
+    def gold_rules(self) -> str:
+        """A fingerprint of the checks and the gold models."""
+        dataform = self.root / "dataform"
+        models = sorted(path for part in ("definitions", "includes") for path in (dataform / part).rglob("[!.]*"))
+        paths = [*(check.path for check in self.checks.values()), *filter(Path.is_file, models)]
+        policies = [f"{check.name} {check.policy}" for check in self.checks.values()]
+        texts = [read_text(path, path.name) for path in paths]
+        return self._fingerprint([*policies, *map(_rules_of, self.gold.values()), *texts])
+
+    def _fingerprint(self, texts: list[str]) -> str:
+        whole = "\0".join(texts)
+        used = sorted((name, value) for name, value in self.values.items() if name in whole)
+        return hashlib.sha256(f"{whole}{used}".encode()).hexdigest()[:16]
+
+    def _read_contracts(self) -> Iterator[Contract]:
+        for path in sorted((self.root / "include" / "contracts").glob("[!.]*.y*ml")):
+            label = f"include/contracts/{path.name}"
+            if path.suffix != ".yaml":
+                raise InputError(f"{label}: rename it to {path.stem}.yaml.")
+            data = read_mapping(path, label)
+            kind = str(data.pop("kind", ""))
+            if kind not in KINDS:
+                raise InputError(f'{label}: kind "{kind}" is not known. {suggest(kind, KINDS)}')
+            if "name" in data:
+                raise InputError(f'{label}: the file\'s name is the name. Remove "name".')
+            yield validated(KINDS[kind], {**data, "name": path.stem}, label)
+
+    def _of_kind(self, kind: type[C]) -> dict[str, C]:
+        return {name: contract for name, contract in self.contracts.items() if isinstance(contract, kind)}
+
+    def _find_selects(self) -> None:
+        folder = self.sql_path("")
+        known = [path.relative_to(folder).as_posix() for path in folder.rglob("*.sql")]
+        for contract in self.contracts.values():
+            for key in ("select", "dates_using"):
+                if (name := getattr(contract, key, None)) and name not in known:
+                    raise InputError(
+                        f'include/contracts/{contract.name}.yaml: {key} "{name}" is not in include/sql. '
+                        + suggest(name, known)
+                    )
+
+    def _find_checks(self) -> dict[str, Check]:
+        paths = _by_name((ENGINE_SQL / "checks").glob("*.sql")) | _by_name(self.sql_path("checks").glob("[!.]*.sql"))
+        policies = BUILT_IN_CHECKS | self.settings.checks
+        for name in sorted(policies.keys() - paths.keys()):
+            raise InputError(
+                f'{SETTINGS_FILE}: check "{name}" has no file in include/sql/checks. {suggest(name, paths)}'
+            )
+        for name in sorted(paths.keys() - policies.keys()):
+            raise InputError(
+                f"include/sql/checks/{name}.sql has no policy. Give it one under checks in {SETTINGS_FILE}."
+            )
+        return {name: Check(name, policy, paths[name]) for name, policy in policies.items()}
+
+
+def find_root(start: Path) -> Path | None:
+    """The nearest project directory at or above `start`."""
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if (folder / SETTINGS_FILE).is_file()), None)
+
+
+def load_project(dag_file: str) -> Project:
+    """The project that a DAG file belongs to, in the environment that LAKEHOUSE_ENV names."""
+    if not (root := find_root(Path(dag_file).parent)):
+        raise InputError(f"{dag_file} is in no project: no folder above it holds {SETTINGS_FILE}.")
+    return Project(root, os.environ.get("LAKEHOUSE_ENV") or LOCAL)
+
+
+def _by_name(paths: Iterable[Path]) -> dict[str, Path]:
+    return {path.stem: path for path in paths}
+
+
+def _rules_of(contract: Contract) -> str:
+    # Defaults are left out, so that a key that a later release adds changes no fingerprint.
+    rules = contract.model_dump(exclude_defaults=True, exclude=_NOT_RULES)
+    for column in rules["columns"].values():
+        for key in _NOT_RULES:
+            column.pop(key, None)
+    return repr(rules)

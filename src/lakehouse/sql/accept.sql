@@ -1,0 +1,171 @@
+{#-
+  Reads again each arrival day whose rows were not all counted, and makes the records and the quarantine of those
+  days what bronze says. A `thorough` run also reads stale days, and rows that have no arrival time.
+-#}
+{% from "macros.sql" import take_turn, stop_if, differences, apply, note_changes %}
+{% set records = silver["records_" ~ entity.name] %}
+{% set rejects = quarantine["quarantine_invalid_" ~ entity.name] %}
+{% set arrival = "`" ~ source.arrival ~ "`" %}
+{% set day_of = "IFNULL(DATE({}), DATE '0001-01-01')" if thorough else "DATE({})" %}
+{% set arrival_day = day_of.format(arrival) %}
+{% set due = day_of.format("arrived_at") ~ " IN UNNEST(due_days)" %}
+{% set in_range = "(" ~ arrival ~ " BETWEEN @read_from AND read_through" ~ (" OR " ~ arrival ~ " IS NULL)" if thorough else ")") %}
+
+{#- Of a record's deliveries, in the due days or on any other, the first one stays. -#}
+{% macro first_deliveries(target, columns, accepted) -%}
+WITH delivered AS (
+  SELECT
+    *{% if not accepted %},
+    SPLIT(TRIM(faults), ' ') AS quarantine_reasons,
+    IFNULL(decision, 'OPEN') AS quarantine_status
+  FROM judged
+  LEFT JOIN (
+    SELECT record_id, quarantine_status AS decision
+    FROM {{ ops.resolutions }}
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
+  ) USING (record_id)
+  WHERE faults != ''
+  {% else +%}
+  FROM judged
+  WHERE faults = ''
+  {% endif %}
+),
+
+elsewhere AS (
+  SELECT {{ columns | names }}
+  FROM {{ target }}
+  WHERE record_id IN (SELECT record_id FROM delivered) AND NOT IFNULL({{ due }}, FALSE)
+),
+
+stored AS (
+  SELECT {{ columns | names }} FROM {{ target }} WHERE source_table = '{{ source.name }}' AND {{ due }}
+  UNION ALL
+  SELECT * FROM elsewhere
+),
+
+wanted AS (
+  SELECT *
+  FROM (SELECT {{ columns | names }} FROM delivered UNION ALL SELECT * FROM elsewhere)
+  QUALIFY ROW_NUMBER() OVER (
+    PARTITION BY record_id ORDER BY arrived_at IS NULL, arrived_at{{ ", raw_record" if not accepted }}
+  ) = 1
+)
+
+{{ differences("stored", "wanted", ["record_id"], columns) }}
+{%- endmacro %}
+DECLARE turn INT64;
+DECLARE read_through TIMESTAMP;
+DECLARE due_days ARRAY<DATE>;
+DECLARE old_dates ARRAY<DATE>;
+
+{{ take_turn(writes_silver=true) }}
+
+-- A day is replaced as a whole, so read at least as far into the last one as an earlier run did.
+SET read_through = (
+  SELECT GREATEST(@last_instant, IFNULL(MAX(last_arrival), @last_instant))
+  FROM {{ ops.accounting }}
+  WHERE source_table = '{{ source.name }}' AND arrival_date = DATE(@last_instant)
+);
+
+CREATE TEMP TABLE due AS
+SELECT arrival_date, arrived.bronze_rows, arrived.last_arrival, IFNULL(counted.stale, FALSE) AS stale
+FROM (
+  SELECT {{ arrival_day }} AS arrival_date, COUNT(*) AS bronze_rows, MAX({{ arrival }}) AS last_arrival
+  FROM {{ bronze[source.name] }}
+  WHERE {{ in_range }}
+  GROUP BY 1
+) AS arrived
+FULL JOIN (
+  SELECT *
+  FROM {{ ops.accounting }}
+  WHERE source_table = '{{ source.name }}' AND arrival_date BETWEEN DATE(@read_from) AND DATE(@last_instant)
+) AS counted USING (arrival_date)
+WHERE
+  arrived.bronze_rows IS DISTINCT FROM counted.bronze_rows
+  OR counted.bronze_rows != counted.accepted + counted.duplicates + counted.quarantined
+  {{- " OR counted.stale" if thorough }};
+
+SET due_days = ARRAY(SELECT arrival_date FROM due);
+
+{{ stop_if("ARRAY_LENGTH(due_days) = 0") }}
+
+CREATE TEMP TABLE judged AS
+{% include "judge_deliveries.sql" %};
+
+CREATE TEMP TABLE changed_rejects AS
+{{ first_deliveries(rejects, reject_columns, accepted=false) }};
+
+{{ apply("changed_rejects", rejects, ["record_id"], reject_columns, "quarantined_at", "DATE({}.arrived_at)") }}
+
+CREATE TEMP TABLE changed_records AS
+{{ first_deliveries(records, record_columns, accepted=true) }};
+
+{{ apply("changed_records", records, ["record_id"], record_columns, day="DATE({}.arrived_at)") }}
+
+INSERT INTO {{ ops["touched_" ~ entity.name] }} ({{ entity.key | names }})
+SELECT DISTINCT {{ entity.key | names }} FROM changed_records;
+
+-- Bronze, the deliveries and the records table are counted apart, so that a lost or doubled row unbalances the day.
+MERGE {{ ops.accounting }} AS stored
+USING (
+  WITH kept AS (
+    SELECT record_id, DATE(arrived_at) AS arrival_date
+    FROM {{ records }}
+    WHERE source_table = '{{ source.name }}' AND DATE(arrived_at) IN UNNEST(due_days)
+  ),
+
+  -- A valid delivery is a duplicate if its record came earlier in the day, or is stored under an earlier day.
+  delivered AS (
+    SELECT
+      record_id,
+      {{ day_of.format("arrived_at") }} AS arrival_date,
+      COUNTIF(faults = '') AS valid,
+      COUNTIF(faults != '') AS rejected
+    FROM judged
+    GROUP BY 1, 2
+  ),
+
+  outcomes AS (
+    SELECT
+      arrival_date,
+      COUNT(kept.record_id) AS accepted,
+      SUM(GREATEST(IFNULL(valid, 0) - IF(kept.record_id IS NULL, 0, 1), 0)) AS duplicates,
+      SUM(rejected) AS quarantined
+    FROM delivered
+    FULL JOIN kept USING (record_id, arrival_date)
+    GROUP BY arrival_date
+  )
+
+  SELECT due.*, accepted, duplicates, quarantined, 0 AS overtaken
+  FROM due
+  LEFT JOIN outcomes USING (arrival_date)
+  UNION ALL
+  -- A first delivery on another day became a duplicate.
+  SELECT DATE(arrived_at), NULL, NULL, NULL, NULL, NULL, NULL, COUNT(*)
+  FROM changed_records
+  WHERE NOT is_new AND NOT {{ due }}
+  GROUP BY 1
+) AS recount
+ON stored.source_table = '{{ source.name }}' AND stored.arrival_date = recount.arrival_date
+WHEN MATCHED AND recount.overtaken > 0 THEN
+  UPDATE SET accepted = stored.accepted - recount.overtaken, duplicates = stored.duplicates + recount.overtaken
+WHEN MATCHED AND recount.bronze_rows IS NULL THEN DELETE
+WHEN MATCHED THEN
+  UPDATE SET
+    bronze_rows = recount.bronze_rows,
+    accepted = IFNULL(recount.accepted, 0),
+    duplicates = IFNULL(recount.duplicates, 0),
+    quarantined = IFNULL(recount.quarantined, 0),
+    last_arrival = recount.last_arrival,
+    stale = {{ "FALSE" if thorough else "recount.stale" }},
+    version = IF(stored.bronze_rows = recount.bronze_rows, stored.version, turn)
+WHEN NOT MATCHED AND recount.overtaken = 0 THEN
+  INSERT (source_table, arrival_date, bronze_rows, accepted, duplicates, quarantined, last_arrival, stale, version)
+  VALUES (
+    '{{ source.name }}', recount.arrival_date, recount.bronze_rows, IFNULL(recount.accepted, 0),
+    IFNULL(recount.duplicates, 0), IFNULL(recount.quarantined, 0), recount.last_arrival, FALSE, turn
+  );
+
+{{ note_changes({"records_" ~ entity.name: "changed_records", "quarantine_invalid_" ~ entity.name: "changed_rejects"}) }}
+
+COMMIT TRANSACTION;

@@ -1,0 +1,25 @@
+{#- Each source's arrival days in a range, with the rows that bronze has and those that were counted. -#}
+SELECT
+  source_table,
+  arrival_date,
+  IFNULL(arrived.bronze_rows, 0) AS bronze_rows,
+  IFNULL(counted.bronze_rows, 0) AS counted_rows,
+  IFNULL(counted.bronze_rows = counted.accepted + counted.duplicates + counted.quarantined, TRUE) AS balanced,
+  IFNULL(counted.stale, FALSE) AS stale
+FROM (
+{% for source in project.sources.values() %}
+{% set arrival = "`" ~ source.arrival ~ "`" %}
+  {{ "UNION ALL" if not loop.first }}
+  SELECT
+    '{{ source.name }}' AS source_table,
+    IFNULL(DATE({{ arrival }}), DATE '0001-01-01') AS arrival_date,
+    COUNT(*) AS bronze_rows
+  FROM {{ bronze[source.name] }}
+  WHERE {{ arrival }} BETWEEN @read_from AND @last_instant{% if thorough %} OR {{ arrival }} IS NULL{% endif +%}
+  GROUP BY 2
+{% endfor %}
+) AS arrived
+FULL JOIN (
+  SELECT * FROM {{ ops.accounting }} WHERE arrival_date BETWEEN DATE(@read_from) AND DATE(@last_instant)
+) AS counted USING (source_table, arrival_date)
+ORDER BY source_table, arrival_date

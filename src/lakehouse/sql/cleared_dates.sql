@@ -1,0 +1,1 @@
+SELECT COUNT(*) AS cleared FROM {{ ops.dates }} WHERE state = 'CLEARED'

@@ -1,0 +1,1 @@
+SELECT {{ columns | names }} FROM {{ table }} ORDER BY {{ order | names }} LIMIT 50

@@ -1,0 +1,19 @@
+{#- The parts of a window that a layer has not finished. -#}
+SELECT gap_start, gap_end
+FROM (
+  SELECT
+    IFNULL(
+      MAX(window_end) OVER (ORDER BY window_start, window_end ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+      @window_start
+    ) AS gap_start,
+    window_start AS gap_end
+  FROM (
+    SELECT window_start, window_end
+    FROM {{ ops.windows }}
+    WHERE layer = @layer AND window_end > @window_start AND window_start < @window_end
+    UNION ALL
+    SELECT @window_end, @window_end
+  )
+)
+WHERE gap_start < gap_end
+ORDER BY gap_start

@@ -1,0 +1,67 @@
+"""One set of local services serves the whole test run. Tests keep apart by dataset suffix."""
+
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lakehouse.examples import write_project
+from lakehouse.local import services
+from tests.lake import Lake, edit
+
+_suffixes = (f"_t{number}" for number in itertools.count())
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    home = services.Home(tmp_path_factory.mktemp("home"))
+    yield home
+    services.stop_all(home)
+
+
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory):
+    """Writes a copy of an example, with datasets of its own, and returns its directory."""
+
+    def write(example="offvia"):
+        root = tmp_path_factory.mktemp(example)
+        write_project(root, example)
+        suffix = f"    project: local\n    dataset_suffix: {next(_suffixes)}\n"
+        edit(root / "include/lakehouse.yaml", "    project: local\n", suffix)
+        return root
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def _offvia(shared_home, new_project):
+    return Lake(new_project(), shared_home).set_up()
+
+
+@pytest.fixture
+def lake(_offvia):
+    """The unedited Offvia project, emptied and seeded. To edit a project, use `Lake(new_project(), shared_home)`."""
+    return _offvia.reset()
+
+
+@pytest.fixture(scope="session")
+def lakehouse(shared_home):
+    """Runs the installed command in a directory, and checks its exit code."""
+
+    def call(directory, *arguments, code=0, stdin=None, **variables):
+        done = subprocess.run(
+            [Path(sys.executable).with_name("lakehouse"), *map(str, arguments)],
+            cwd=directory,
+            env={**os.environ, "LAKEHOUSE_HOME": str(shared_home.path), **variables},
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return call
