@@ -40,13 +40,6 @@ def dataform_project(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared_home(tmp_path_factory):
-    home = Home(tmp_path_factory.mktemp("shared"))
-    yield home
-    stop_all(home)
-
-
-@pytest.fixture(scope="session")
 def addresses(shared_home, dataform_project):
     """A warehouse and a Dataform API that the tests of this folder share."""
     return start_dataform(shared_home, dataform_project())

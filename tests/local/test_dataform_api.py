@@ -117,7 +117,9 @@ def test_an_invocation_that_is_cancelled_or_killed_says_so(serve, shared_home, s
 def test_compiling_offline_names_the_broken_file_and_leaves_the_project_alone(dataform_project):
     project = dataform_project(broken='config {type: "tabel"}\nSELECT 1')
     before = sorted(project.rglob("*"))
-    settings = dict.fromkeys(["default_database", "default_location", "default_schema", "assertion_schema", "table_prefix"], "x")
+    settings = dict.fromkeys(
+        ["default_database", "default_location", "default_schema", "assertion_schema", "table_prefix"], "x"
+    )
     with pytest.raises(InputError, match=r"definitions/broken\.sqlx: .*tabel"):
         compile_project(project, settings)
     assert sorted(project.rglob("*")) == before

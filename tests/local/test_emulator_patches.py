@@ -9,6 +9,7 @@ import time
 
 import pytest
 from google.api_core.exceptions import BadRequest, GoogleAPICallError, NotFound
+from google.cloud import bigquery
 
 from lakehouse.local import tools
 from lakehouse.local.services import EMULATOR_LAUNCHER
@@ -24,11 +25,17 @@ places = ["extension_directory", "custom_extension_repository", "autoinstall_ext
 offline = dict.fromkeys(places, data)
 duckdb.connect = lambda config={}: connect(config=config | offline)
 import launcher, patches, uvicorn
-patches.JOBS_KEPT, patches.RESULTS_KEPT, patches.RESULT_SECONDS = 5, 3, 0
+patches.JOBS_KEPT, patches.RESULTS_KEPT, patches.RESULT_SECONDS, patches.SWEEP_SECONDS = 5, 3, 0, 0.2
 launcher.open_warehouse(launcher.Path(data), "local", json.loads(without))
 print("open", flush=True)
 uvicorn.Server(uvicorn.Config(launcher.app, log_level="error")).run([socket.socket(fileno=int(descriptor))])
 """
+LIST_FILE = """
+import duckdb
+duckdb.sql("ATTACH 'local.ducklake' AS file (TYPE duckdb)")
+print(duckdb.sql("SELECT table_schema || '.' || table_name FROM information_schema.tables").fetchall())
+"""
+BRIEF = {"datasetReference": {"projectId": "local", "datasetId": "brief"}, "defaultTableExpirationMs": "1000"}
 PROBES = {}
 
 
@@ -142,6 +149,23 @@ def expire_results(emulator):
     assert [tuple(row) for row in emulator.client.list_rows(results[-1])] == [(4,)]
     with pytest.raises(NotFound):
         emulator.client.get_table(results[0])
+
+
+@probe
+def drop_expired_tables(emulator):
+    emulator.table("lasting")
+    emulator.client.create_dataset(bigquery.Dataset.from_api_repr(BRIEF))
+    emulator.rows("CREATE OR REPLACE TABLE brief.t AS SELECT 1 AS n; CREATE OR REPLACE VIEW brief.v AS SELECT 1 AS n")
+    # Only the file shows whether a hidden table is still there.
+    for _ in range(2):
+        emulator.rows("SELECT 'it runs'")
+        time.sleep(1.5)
+        emulator.kill()
+        stored = subprocess.check_output([tools.emulator_python(), "-E", "-c", LIST_FILE], cwd=emulator.data, text=True)
+        if "brief." not in stored:
+            break
+    assert "brief." not in stored
+    assert "d.lasting" in stored
 
 
 @probe

@@ -50,8 +50,9 @@ def test_data_survives_a_stop_and_a_crash_and_stays_in_its_home(new_home, select
 
 
 @pytest.mark.usefixtures("addresses")
-def test_services_listen_on_loopback_only(shared_home, processes_of, listening_hosts):
-    assert listening_hosts(processes_of(shared_home)) == ["127.0.0.1", "127.0.0.1"]
+def test_services_listen_on_loopback_only(shared_home, listening_hosts):
+    for name in ("warehouse", "dataform"):
+        assert listening_hosts([supervisor.find(shared_home, name)[0]]) == ["127.0.0.1"]
 
 
 def test_callers_at_the_same_moment_share_one_process(new_home, processes_of):

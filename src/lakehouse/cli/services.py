@@ -2,8 +2,33 @@
 
 from pathlib import Path
 
-from lakehouse.cli.app import app
+from lakehouse.cli.app import Env, app
 from lakehouse.cli.output import say
+from lakehouse.errors import InputError, LakehouseError
+
+
+@app.command()
+def up(env: Env = "local") -> None:
+    """Start Airflow's scheduler and UI on this machine, and print the address and the login."""
+    from lakehouse.cli.target import Target
+    from lakehouse.local.stack import start_airflow
+
+    target = Target(env)
+    project = target.project
+    if not target.is_local:
+        raise InputError(f'`up` runs only the local environment. Composer schedules "{env}": see `lakehouse deploy`.')
+    ui = start_airflow(target.home, project.root, target.airflow_variables(), pool=project.pool)
+    if not (scheduler := target.scheduler()):
+        raise LakehouseError(f"Airflow has stopped again. See {target.home.log('api-server')}.")
+    print(f"Airflow   {ui.url}\nUser      admin\nPassword  {ui.password()}", flush=True)
+    dags = scheduler.call("GET", "/dags", paused=True, order_by="dag_id")["dags"]
+    if paused := [dag["dag_id"] for dag in dags]:
+        say(
+            f"\nPaused: {', '.join(paused)}.\n"
+            f"Unpause bronze, silver and gold in the UI, and they catch up from {project.settings.start_date}, "
+            "one run at a time.\nFor a long history, `lakehouse backfill` is much faster."
+        )
+    say("`lakehouse down` stops everything and keeps the data.")
 
 
 @app.command()

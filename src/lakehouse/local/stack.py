@@ -14,6 +14,7 @@ from pathlib import Path
 from lakehouse.errors import InputError, LakehouseError
 from lakehouse.local import airflow, postgres, supervisor
 from lakehouse.local.home import Home, write_atomically
+from lakehouse.local.services import EXTERNAL_VARIABLE
 from lakehouse.local.supervisor import LOOPBACK, Service
 from lakehouse.local.tools import last_lines
 from lakehouse.local.ui import API_SERVER, USERS, Ui
@@ -111,9 +112,12 @@ class Stack:
 
 def start_airflow(home: Home, project_root: Path, environment: Mapping[str, str], *, pool: str) -> Ui:
     """Starts whichever components do not run, and returns when all are healthy and the DAGs are listed."""
+    if os.environ.get(EXTERNAL_VARIABLE):
+        raise InputError("Docker Compose runs this Airflow. `docker compose logs api-server` shows the password.")
     stack = Stack(home, project_root, _start_database(home), environment)
     api_server = stack.api_server()
     if not supervisor.is_current(home, api_server):
+        print("Starting Airflow...", file=sys.stderr, flush=True)
         _prepare(home, stack.preparation(pool))
     ui = Ui(home, f"http://{LOOPBACK}:{supervisor.launch(home, api_server)}")
     # A scheduler that starts first would hand out tasks that cannot report to anyone.

@@ -8,12 +8,6 @@ from importlib import import_module
 
 from lakehouse.errors import InputError
 
-# Every task and every parse is a fork of its component, and would spend seconds on importing these again.
-PRELOADED = (
-    "airflow.providers.google.cloud.operators.bigquery",
-    "airflow.providers.google.cloud.operators.dataform",
-)
-
 
 def prepare(pool: str) -> None:
     """Migrates the database, then creates the pool and lists the DAGs, so that the first page shows them."""
@@ -37,8 +31,8 @@ def main() -> None:
     from airflow.__main__ import main as airflow
 
     if sys.argv[1] in ("scheduler", "dag-processor"):
-        for module in PRELOADED:
-            import_module(module)
+        # Every task and every parse is a fork of its component, and would spend seconds on Google's clients again.
+        import_module("lakehouse.airflow")
     airflow()  # type: ignore[no-untyped-call]
 
 

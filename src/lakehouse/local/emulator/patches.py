@@ -10,7 +10,7 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from contextvars import ContextVar
 from importlib import import_module, metadata
-from threading import Lock
+from threading import Lock, Thread
 from types import SimpleNamespace
 from typing import Any
 
@@ -31,6 +31,7 @@ WRITTEN_FOR = {"local-bigquery": "0.4.0", "duckdb": "2.0.1", "sqlglot": "30.41.0
 JOBS_KEPT = 10_000
 RESULTS_KEPT = 200
 RESULT_SECONDS = 120
+SWEEP_SECONDS = 60
 
 PATCHES: list[Callable[[], None]] = []
 _when_opened: list[Callable[[Any], None]] = []
@@ -208,6 +209,23 @@ def expire_results() -> None:
         return created
 
     _when_opened.append(attach)
+
+
+@patch
+def drop_expired_tables() -> None:
+    """An expired table is hidden, but only dropped if someone asks for it by name."""
+
+    def sweep() -> None:
+        while True:
+            with suppress(duckdb.Error):  # In conflict with a writer: next time.
+                for reference in database.fetch(
+                    "SELECT project_id, dataset_id, table_id FROM emulator.tables"
+                    " WHERE TRY_CAST(resource ->> 'expirationTime' AS BIGINT) <= epoch_ms(now())"
+                ):
+                    tables.exists(*reference)
+            time.sleep(SWEEP_SECONDS)
+
+    _when_opened.append(lambda _: Thread(target=sweep, daemon=True).start())
 
 
 @patch
