@@ -31,3 +31,35 @@ environments:
   local:
     project: local
     dataform: {poll_seconds: 0.2}
+
+  # docs/deploy.md describes these keys. Replace each name that starts with "your-".
+  dev:
+    project: your-google-project-dev
+    location: US
+    dataset_suffix: _dev
+    protected: false
+    # bronze_from: prod
+    labels: {cost-center: analytics}
+    maximum_bytes_billed: 100000000000
+    composer: {name: offvia-dev, region: us-central1}
+    dataform: {repository: offvia-dev, region: us-central1}
+    landing_bucket: your-google-project-dev-landing
+    archive_bucket: your-google-project-dev-archive
+    policy_tags: {restricted: ""}
+
+  prod:
+    project: your-google-project-prod
+    location: US
+    labels: {cost-center: analytics}
+    maximum_bytes_billed: 1000000000000
+    composer: {name: offvia-prod, region: us-central1}
+    dataform: {repository: offvia-prod, region: us-central1}
+    landing_bucket: your-google-project-prod-landing
+    archive_bucket: your-google-project-prod-archive
+    # From `terraform output policy_tags`.
+    policy_tags: {restricted: ""}
+    members: {deployers: [], gold: [], reporting: []}
+    row_access:
+      fct_flight_performance:
+        column: carrier_code
+        readers: {}  # Such as {"group:partner@example.com": [OV]}

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from lakehouse.config import relations
 from lakehouse.config.contracts import KINDS, Contract, Entity, Gold, Reference, Source
-from lakehouse.config.environment import LOCAL, Environment
+from lakehouse.config.environment import LOCAL, Environment, Role
 from lakehouse.config.settings import Policy, Settings
 from lakehouse.config.yaml_file import read_mapping, read_text, validated
 from lakehouse.errors import InputError, suggest
@@ -74,7 +74,23 @@ class Project:
         return self  # Airflow copies operators, and a project never changes.
 
     def dataset(self, layer: Layer) -> str:
-        return f"{self.environment.project}.{self.name}_{layer}{self.environment.dataset_suffix}"
+        lender = self.environment.bronze_from if layer == "bronze" else None
+        owner = self.settings.environments[lender or self.environment_name]
+        return f"{owner.project}.{self.name}_{layer}{owner.dataset_suffix}"
+
+    def require_own_bronze(self) -> None:
+        """Call it before any write to bronze."""
+        if lender := self.environment.bronze_from:
+            raise InputError(
+                f"{self.environment_name} only reads the bronze of {lender}, and may not write to it. "
+                f"Use --env {lender}, or remove bronze_from in {SETTINGS_FILE}."
+            )
+
+    def service_account(self, role: Role) -> str:
+        """The address of the account that infra/ makes for the role."""
+        default = f"{self.name}-{self.environment_name}-{role}".replace("_", "-")
+        account = self.environment.service_accounts.get(role, default)
+        return f"{account}@{self.environment.project}.iam.gserviceaccount.com"
 
     def dag_id(self, job: str) -> str:
         return f"{self.name}_{job}"
