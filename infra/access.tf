@@ -1,0 +1,133 @@
+# Every grant, but those on datasets (datasets.tf). tests/access.tftest.hcl says what each account may hold.
+
+locals {
+  project_grants = merge(
+    { for role in ["composer.worker", "bigquery.jobUser", "bigquery.resourceViewer", "dataform.editor"] : "pipeline ${role}" => { member = local.account.pipeline, role = role } },
+    { for role in ["composer.user", "dataform.admin"] : "deployer ${role}" => { member = local.account.deployer, role = role } },
+    { for role in ["composer.user", "eventarc.eventReceiver", "workflows.invoker"] : "trigger ${role}" => { member = local.account.trigger, role = role } },
+    { for name in ["dataform", "bi"] : "${name} jobs" => { member = local.account[name], role = "bigquery.jobUser" } },
+    {
+      "dataform agent" = { member = local.agent.dataform, role = "dataform.serviceAgent" }
+      "pubsub agent"   = { member = local.agent.pubsub, role = "pubsub.serviceAgent" }
+      "storage agent"  = { member = local.agent.storage, role = "pubsub.publisher" }
+    },
+  )
+
+  account_grants = merge(
+    {
+      "pipeline invokes"  = { member = local.account.pipeline, role = "serviceAccountUser", on = "dataform" }
+      "deployer attaches" = { member = local.account.deployer, role = "serviceAccountUser", on = "dataform" }
+      "agent attaches"    = { member = local.agent.dataform, role = "serviceAccountUser", on = "dataform" }
+      "agent signs in"    = { member = local.agent.dataform, role = "serviceAccountTokenCreator", on = "dataform" }
+      "trigger signs in"  = { member = local.account.trigger, role = "serviceAccountTokenCreator", on = "trigger" }
+    },
+    { for member in local.members.deployers : member => { member = member, role = "serviceAccountTokenCreator", on = "deployer" } },
+  )
+
+  bucket_grants = {
+    "producer lands"    = { member = local.account.producer, role = "objectCreator", on = "landing" }
+    "pipeline reads"    = { member = local.account.pipeline, role = "objectViewer", on = "landing" }
+    "pipeline archives" = { member = local.account.pipeline, role = "objectCreator", on = "archive" }
+    "pipeline rereads"  = { member = local.account.pipeline, role = "objectViewer", on = "archive" }
+  }
+
+  # Whoever writes a tagged column must be able to read it. No person can, unless members.sensitive names them.
+  tag_readers = {
+    for level in keys(local.levels) : level => concat(
+      [local.account.pipeline, local.account.dataform, local.account.ingest],
+      values(local.borrowers),
+      try(local.members.sensitive[level], []),
+    )
+  }
+}
+
+resource "google_project_iam_member" "grant" {
+  for_each = local.project_grants
+
+  project    = local.project
+  role       = "roles/${each.value.role}"
+  member     = each.value.member
+  depends_on = [google_service_account.role, google_workload_identity_service_agent.agent, data.google_storage_project_service_account.agent]
+}
+
+resource "google_service_account_iam_member" "grant" {
+  for_each = local.account_grants
+
+  service_account_id = "projects/${local.project}/serviceAccounts/${local.email[each.value.on]}"
+  role               = "roles/iam.${each.value.role}"
+  member             = each.value.member
+  depends_on         = [google_service_account.role, google_workload_identity_service_agent.agent]
+}
+
+resource "google_storage_bucket_iam_member" "grant" {
+  for_each = { for name, grant in local.bucket_grants : name => grant if contains(keys(local.buckets), grant.on) }
+
+  bucket     = google_storage_bucket.files[each.value.on].name
+  role       = "roles/storage.${each.value.role}"
+  member     = each.value.member
+  depends_on = [google_service_account.role]
+}
+
+resource "google_storage_bucket_iam_member" "deployer" {
+  bucket = split("/", google_composer_environment.this.config[0].dag_gcs_prefix)[2]
+  role   = "roles/storage.objectUser"
+  member = local.account.deployer
+}
+
+# A binding, so that an apply removes a reader who was added by hand.
+resource "google_data_catalog_policy_tag_iam_binding" "readers" {
+  for_each = local.tag_readers
+
+  policy_tag = google_data_catalog_policy_tag.level[each.key].name
+  role       = "roles/datacatalog.categoryFineGrainedReader"
+  members    = each.value
+  depends_on = [google_service_account.role]
+}
+
+resource "google_data_catalog_taxonomy_iam_member" "tagger" {
+  for_each = toset(["pipeline", "dataform"])
+
+  taxonomy   = google_data_catalog_taxonomy.sensitivity.name
+  role       = "roles/datacatalog.viewer"
+  member     = local.account[each.key]
+  depends_on = [google_service_account.role]
+}
+
+resource "google_bigquery_table_iam_member" "ingest" {
+  for_each = google_bigquery_table.messages
+
+  project    = local.project
+  dataset_id = each.value.dataset_id
+  table_id   = each.value.table_id
+  role       = "roles/bigquery.dataEditor"
+  member     = local.account.ingest
+}
+
+resource "google_pubsub_topic_iam_member" "producer" {
+  for_each = google_pubsub_topic.source
+
+  project    = local.project
+  topic      = each.value.name
+  role       = "roles/pubsub.publisher"
+  member     = local.account.producer
+  depends_on = [google_service_account.role]
+}
+
+resource "google_pubsub_topic_iam_member" "dead_letters" {
+  for_each = google_pubsub_topic.dead_letters
+
+  project    = local.project
+  topic      = each.value.name
+  role       = "roles/pubsub.publisher"
+  member     = local.agent.pubsub
+  depends_on = [google_workload_identity_service_agent.agent]
+}
+
+resource "google_pubsub_subscription_iam_member" "dead_letters" {
+  for_each = google_pubsub_subscription.bronze
+
+  project      = local.project
+  subscription = each.value.name
+  role         = "roles/pubsub.subscriber"
+  member       = local.agent.pubsub
+}

@@ -1,0 +1,66 @@
+# One service account a role, and Google's own agents.
+
+locals {
+  roles = {
+    pipeline = "Runs the DAGs."
+    dataform = "Builds gold's candidates."
+    deployer = "Runs lakehouse deploy."
+    bi       = "Reads gold."
+    producer = "Publishes messages and lands files."
+    ingest   = "Writes messages to bronze."
+    trigger  = "Starts the files DAG when a file lands."
+  }
+  account_ids = {
+    for name, env in local.environments : name => {
+      for role in keys(local.roles) : role => try(env.service_accounts[role], replace("${local.settings.name}-${name}-${role}", "_", "-"))
+    }
+  }
+  # Spelled out, so that a plan shows who gets each grant.
+  email   = { for role, id in local.account_ids[var.environment] : role => "${id}@${local.project}.iam.gserviceaccount.com" }
+  account = { for role, email in local.email : role => "serviceAccount:${email}" }
+
+  # The pipelines of the environments that read this one's bronze.
+  borrowers = {
+    for name, env in local.environments : name => "serviceAccount:${local.account_ids[name].pipeline}@${env.project}.iam.gserviceaccount.com"
+    if env.bronze_from == var.environment
+  }
+
+  agent = {
+    for service, domain in { dataform = "gcp-sa-dataform", pubsub = "gcp-sa-pubsub", storage = "gs-project-accounts" } :
+    service => "serviceAccount:service-${data.google_project.this.number}@${domain}.iam.gserviceaccount.com"
+  }
+}
+
+resource "google_service_account" "role" {
+  for_each = local.account_ids[var.environment]
+
+  project = local.project
+  # Cut only so that the precondition speaks before the provider's own, vaguer check.
+  account_id  = replace(substr(each.value, 0, 30), "/-+$/", "")
+  description = local.roles[each.key]
+  depends_on  = [google_project_service.api]
+
+  lifecycle {
+    precondition {
+      condition     = length(each.value) <= 30
+      error_message = "The account name ${each.value} has ${length(each.value)} characters, and Google allows 30. Set a shorter environments.${var.environment}.service_accounts.${each.key} in include/lakehouse.yaml."
+    }
+    precondition {
+      condition     = length([for id in local.account_ids[var.environment] : id if id == each.value]) == 1
+      error_message = "Two roles would share ${each.value}, and with it their grants. Give each its own name in environments.${var.environment}.service_accounts."
+    }
+  }
+}
+
+# Google makes an agent at a service's first use, which is too late for a grant.
+resource "google_workload_identity_service_agent" "agent" {
+  for_each = toset(["dataform", "pubsub"])
+
+  parent     = "projects/${data.google_project.this.number}/locations/global/serviceProducers/${each.key}.googleapis.com"
+  depends_on = [google_project_service.api]
+}
+
+data "google_storage_project_service_account" "agent" {
+  project    = local.project
+  depends_on = [google_project_service.api]
+}

@@ -1,0 +1,22 @@
+# Each environment has a directory, and so a state, of its own. docs/deploy.md says how to keep the state in a bucket.
+
+module "lakehouse" {
+  source      = "./.."
+  environment = "dev"
+}
+
+output "policy_tags" {
+  value = module.lakehouse.policy_tags
+}
+
+output "service_accounts" {
+  value = module.lakehouse.service_accounts
+}
+
+output "topics" {
+  value = module.lakehouse.topics
+}
+
+output "airflow_url" {
+  value = module.lakehouse.airflow_url
+}

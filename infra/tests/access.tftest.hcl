@@ -1,0 +1,108 @@
+# Who may do what in the shipped prod.
+
+mock_provider "google" {
+  source = "./tests/mocks"
+}
+
+variables {
+  environment = "prod"
+}
+
+run "bi_reads_gold_only" {
+  command = plan
+
+  assert {
+    condition = flatten([
+      for layer, made in merge(module.layer, { gold = module.gold, ops = module.ops, reporting = module.reporting }) :
+      [for entry in made.dataset.access : "${entry.role} ${layer}" if entry.user_by_email == local.email.bi]
+    ]) == ["READER gold"]
+    error_message = "BI must read gold, and no other dataset."
+  }
+
+  assert {
+    condition = [
+      for grant in concat(
+        values(google_project_iam_member.grant), values(google_service_account_iam_member.grant), values(google_storage_bucket_iam_member.grant),
+        [google_storage_bucket_iam_member.deployer], values(google_data_catalog_taxonomy_iam_member.tagger), values(google_bigquery_table_iam_member.ingest),
+        values(google_pubsub_topic_iam_member.producer), values(google_pubsub_topic_iam_member.dead_letters), values(google_pubsub_subscription_iam_member.dead_letters),
+      ) : grant.role if grant.member == local.account.bi
+    ] == ["roles/bigquery.jobUser"]
+    error_message = "BI must hold no role but that to run a query."
+  }
+}
+
+run "producers_only_add" {
+  command = plan
+
+  assert {
+    condition = toset([
+      for grant in concat(
+        values(google_project_iam_member.grant), values(google_service_account_iam_member.grant), values(google_storage_bucket_iam_member.grant),
+        [google_storage_bucket_iam_member.deployer], values(google_data_catalog_taxonomy_iam_member.tagger), values(google_bigquery_table_iam_member.ingest),
+        values(google_pubsub_topic_iam_member.producer), values(google_pubsub_topic_iam_member.dead_letters), values(google_pubsub_subscription_iam_member.dead_letters),
+      ) : grant.role if grant.member == local.account.producer
+    ]) == toset(["roles/storage.objectCreator", "roles/pubsub.publisher"])
+    error_message = "A producer must only create objects and publish."
+  }
+
+  assert {
+    condition     = [for grant in google_storage_bucket_iam_member.grant : grant.bucket if grant.member == local.account.producer] == [local.env.landing_bucket]
+    error_message = "A producer must reach the landing bucket alone."
+  }
+
+  assert {
+    condition = !contains(flatten([
+      for made in concat(values(module.layer), [module.gold, module.ops, module.reporting]) : [for entry in made.dataset.access : entry.user_by_email]
+    ]), local.email.producer)
+    error_message = "A producer must hold no BigQuery role."
+  }
+}
+
+run "data_is_granted_by_dataset" {
+  command = plan
+
+  assert {
+    condition = toset([for grant in google_project_iam_member.grant : grant.role if can(regex("bigquery|storage|datacatalog|iam|/(owner|editor|viewer)$", grant.role))]) == toset([
+      "roles/bigquery.jobUser", "roles/bigquery.resourceViewer",
+    ])
+    error_message = "No role on the project may open data."
+  }
+
+  assert {
+    condition = flatten([
+      for layer, made in merge(module.layer, { gold = module.gold, ops = module.ops, reporting = module.reporting }) :
+      [for entry in made.dataset.access : layer if entry.user_by_email == local.email.dataform && entry.role != "READER"]
+    ]) == ["candidates"]
+    error_message = "Dataform must write candidates alone, so that gold passes through the audit."
+  }
+
+  assert {
+    condition = toset(compact(flatten([
+      for made in concat(values(module.layer), [module.gold, module.ops, module.reporting]) : [for entry in made.dataset.access : entry.special_group]
+    ]))) == toset(["projectOwners"])
+    error_message = "Viewers and editors of the project must get no data."
+  }
+
+  assert {
+    condition = (
+      flatten([for entry in module.gold.dataset.access : entry.dataset[*].dataset[0].dataset_id]) == [module.reporting.dataset.dataset_id] &&
+      flatten([for entry in module.ops.dataset.access : entry.dataset[*].dataset[0].dataset_id]) == [module.gold.dataset.dataset_id] &&
+      length(flatten([for made in module.layer : [for entry in made.dataset.access : entry.dataset]])) == 0
+    )
+    error_message = "Reporting's views must be authorized on gold, gold's on ops, and no others."
+  }
+}
+
+run "no_person_reads_restricted_columns" {
+  command = plan
+
+  assert {
+    condition     = google_data_catalog_policy_tag_iam_binding.readers["restricted"].members == toset([local.account.pipeline, local.account.dataform, local.account.ingest])
+    error_message = "Only the accounts that write restricted columns may read them."
+  }
+
+  assert {
+    condition     = google_data_catalog_taxonomy.sensitivity.activated_policy_types == tolist(["FINE_GRAINED_ACCESS_CONTROL"])
+    error_message = "The taxonomy must be enforced."
+  }
+}

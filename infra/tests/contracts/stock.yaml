@@ -1,0 +1,3 @@
+kind: source
+files: {pattern: "stock (eu)/*.csv"}
+columns: {}

@@ -1,0 +1,36 @@
+# Environments that the shipped include/lakehouse.yaml does not have.
+name: offvia
+owner: Data Platform
+environments:
+  prod:
+    project: test-prod
+    composer: {name: prod}
+    members:
+      gold: ["group:finance@example.com"]
+      reporting: ["user:planner@example.com"]
+      sensitive: {restricted: ["group:privacy@example.com"]}
+  dev:
+    project: test-dev
+    dataset_suffix: _dev
+    protected: false
+    bronze_from: prod
+    landing_bucket: test-dev-landing
+    composer: {name: dev}
+  user_acceptance:
+    project: test-acceptance
+    protected: false
+    composer: {name: acceptance}
+  performance_testing:
+    project: test-performance
+    protected: false
+    composer: {name: performance}
+    service_accounts: {pipeline: perf-pipeline, dataform: perf-dataform, deployer: perf-deployer, producer: perf-producer, ingest: perf-ingest, trigger: perf-trigger}
+  shared_account:
+    project: test-shared
+    protected: false
+    composer: {name: shared}
+    service_accounts: {bi: one-account, pipeline: one-account}
+  shared_project:
+    project: test-shared
+    dataset_suffix: _other
+    composer: {name: other}
