@@ -11,11 +11,12 @@ from lakehouse.local import postgres, supervisor
 from lakehouse.local.services import Home, stop_all
 from lakehouse.local.stack import WORKERS, start_airflow
 from lakehouse.local.ui import find_ui
+from tests.lake import edit
 
 pytestmark = pytest.mark.slow
 needs_postgres = pytest.mark.skipif(not postgres.find_binaries(), reason="PostgreSQL is not installed")
 
-COMPONENTS = ["postgres", "api-server", *WORKERS]
+SERVICES = ["warehouse", "dataform", "storage", "postgres", "api-server", *WORKERS]
 DAG = """
 from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
 from airflow.sdk import DAG, task
@@ -36,7 +37,7 @@ with DAG("toy"):
         task_id="query",
         configuration={"query": {"query": SLOW, "useLegacySql": False}},
         location="US",
-        pool="writers",
+        pool="offvia_writers",
         deferrable=True,
         poll_interval=1,
     )
@@ -51,7 +52,7 @@ class Toy(AirflowPlugin):
 
 def write_project(root, dag=DAG):
     for folder, text in (("dags", dag), ("plugins", PLUGIN)):
-        (root / folder).mkdir(parents=True)
+        (root / folder).mkdir(parents=True, exist_ok=True)
         (root / folder / f"toy_{folder}.py").write_text(text)
     return root
 
@@ -71,65 +72,85 @@ def run_toy(client):
     return path
 
 
+class Laptop:
+    """The Offvia project with a toy DAG and plugin added, and a home of its own."""
+
+    def __init__(self, root, lakehouse):
+        self.home = Home(root / "it's a home")
+        self.run = lambda *command, **options: lakehouse(root, *command, LAKEHOUSE_HOME=str(self.home.path), **options)
+        write_project(root)
+
+    def family(self):
+        leaders = [supervisor.find(self.home, name)[0] for name in SERVICES]
+        return [process for leader in leaders for process in (leader, *leader.children(recursive=True))]
+
+
 @pytest.fixture(scope="class")
-def up(tmp_path_factory, addresses):
-    root = write_project(tmp_path_factory.mktemp("project"))
-    home = Home(root / "it's a home")
-    yield lambda: start_airflow(home, root, addresses, pool="writers")
-    stop_all(home)
+def laptop(new_project, lakehouse):
+    laptop = Laptop(new_project(), lakehouse)
+    try:
+        laptop.started = laptop.run("up")
+        laptop.ui = find_ui(laptop.home)
+        yield laptop
+    finally:
+        stop_all(laptop.home)
 
 
 @needs_postgres
-class TestOnPostgres:
-    def test_all_is_healthy_and_in_place_on_return(self, up):
-        ui = up()
-        assert find_ui(ui.home) == ui
-        assert {part["status"] for part in ui.call("/api/v2/monitor/health").values()} == {"healthy"}
-        with api(ui) as client:
-            assert [(dag["dag_id"], dag["is_paused"]) for dag in client.get("/dags").json()["dags"]] == [("toy", True)]
-            assert client.get("/pools/writers").json()["slots"] == 1
+class TestUpAndDown:
+    def test_all_is_healthy_and_in_place_on_return(self, laptop):
+        assert {part["status"] for part in laptop.ui.call("/api/v2/monitor/health").values()} == {"healthy"}
+        with api(laptop.ui) as client:
+            paused = {dag["dag_id"]: dag["is_paused"] for dag in client.get("/dags").json()["dags"]}
+            assert set(paused.values()) == {True}
+            assert set(paused) >= {"toy", "offvia_bronze", "offvia_silver", "offvia_gold"}
+            assert client.get("/pools/offvia_writers").json()["slots"] == 1
             assert "toy" in [plugin["name"] for plugin in client.get("/plugins").json()["plugins"]]
+        assert "Paused: offvia_backfill, offvia_bronze" in laptop.started.stderr
 
-    def test_only_the_database_and_the_api_listen_and_only_on_loopback(self, up):
-        home = up().home
-        ports = {supervisor.find(home, name)[1] for name in ("postgres", "api-server")}
-        family = {process.pid for process in self.family(home)}
-        listening = [each for each in psutil.net_connections() if each.status == psutil.CONN_LISTEN]
-        ours = {tuple(each.laddr) for each in listening if each.pid in family or each.laddr.port in ports}
-        assert ours == {("127.0.0.1", port) for port in ports}
+    def test_the_printed_login_works_and_is_needed(self, laptop):
+        printed = dict(line.split() for line in laptop.started.stdout.splitlines())
+        with httpx.Client(base_url=printed["Airflow"], trust_env=False) as client:
+            for password, code in [(printed["Password"], 201), ("admin", 401)]:
+                reply = client.post("/auth/token", json={"username": printed["User"], "password": password})
+                assert reply.status_code == code
+            assert client.get("/api/v2/dags").status_code == 401
 
-    def test_a_login_is_needed_and_the_viewer_changes_nothing(self, up):
-        ui = up()
-        assert httpx.get(f"{ui.url}/api/v2/dags", trust_env=False).status_code == 401
-        with pytest.raises(OSError, match="401"):
-            ui.call("/auth/token", {"username": "admin", "password": ui.password("viewer")})
-        with api(ui, "viewer") as client:
+    def test_the_viewer_changes_nothing(self, laptop):
+        with api(laptop.ui, "viewer") as client:
             assert client.get("/dags/toy").status_code == 200
             assert client.patch("/dags/toy", json={"is_paused": False}).status_code == 403
 
-    def test_only_a_killed_component_is_started_again_and_tasks_then_run(self, up):
-        home = up().home
-        before = {name: supervisor.find(home, name) for name in COMPONENTS}
+    def test_each_server_has_one_port_on_loopback_and_the_workers_have_none(self, laptop):
+        ports = {supervisor.find(laptop.home, name)[1] for name in SERVICES if name not in WORKERS}
+        family = {process.pid for process in laptop.family()}
+        listening = [each for each in psutil.net_connections() if each.status == psutil.CONN_LISTEN]
+        ours = [each.laddr for each in listening if each.pid in family or each.laddr.port in ports]
+        assert {(ip.removeprefix("::ffff:"), port) for ip, port in ours} == {("127.0.0.1", port) for port in ports}
+
+    def test_only_a_killed_component_is_started_again_and_tasks_then_run(self, laptop):
+        before = {name: supervisor.find(laptop.home, name) for name in SERVICES}
         before["scheduler"][0].kill()
-        before["scheduler"][0].wait(10)
-        with api(up()) as client:
-            assert [name for name in COMPONENTS if supervisor.find(home, name) != before[name]] == ["scheduler"]
+        assert laptop.run("up").stdout == laptop.started.stdout
+        assert [name for name in SERVICES if supervisor.find(laptop.home, name) != before[name]] == ["scheduler"]
+        with api(laptop.ui) as client:
             run = run_toy(client)
             assert "words of a task" in client.get(f"{run}/taskInstances/speak/logs/1").text
             assert "Trigger fired event" in client.get(f"{run}/taskInstances/query/logs/1").text
 
-    def test_stopping_leaves_no_process(self, up, processes_of):
-        home = up().home
-        family = self.family(home)
-        assert sorted(stop_all(home)) == sorted(COMPONENTS)
+    def test_down_leaves_no_process(self, laptop, processes_of):
+        family = laptop.family()
+        laptop.run("down")
         assert [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
-        assert processes_of(home) == []
-        assert find_ui(home) is None
+        assert processes_of(laptop.home) == []
+        assert find_ui(laptop.home) is None
+        assert laptop.run("down").stderr == "Nothing was running.\n"
 
-    @staticmethod
-    def family(home):
-        leaders = [supervisor.find(home, name)[0] for name in COMPONENTS]
-        return [process for leader in leaders for process in (leader, *leader.children(recursive=True))]
+
+def test_up_refuses_a_cloud_environment(new_project, lakehouse):
+    root = new_project()
+    edit(root / "include/lakehouse.yaml", "environments:\n", "environments:\n  elsewhere: {project: elsewhere}\n")
+    assert "only the local environment" in lakehouse(root, "up", "--env=elsewhere", code=2).stderr
 
 
 @needs_postgres
@@ -159,7 +180,7 @@ def test_postgres_needs_the_password_and_keeps_its_rows_through_a_crash(new_home
 
 def test_without_postgres_it_warns_and_runs_on_sqlite(new_home, tmp_path, addresses, monkeypatch, capsys):
     monkeypatch.setattr(postgres, "find_binaries", lambda: None)
-    ui = start_airflow(new_home(), write_project(tmp_path / "project"), addresses, pool="writers")
+    ui = start_airflow(new_home(), write_project(tmp_path / "project"), addresses, pool="offvia_writers")
     assert "Install PostgreSQL" in capsys.readouterr().err
     with api(ui) as client:
         run_toy(client)
@@ -169,5 +190,5 @@ def test_a_dag_that_does_not_load_is_named_and_no_scheduler_starts(new_home, tmp
     monkeypatch.setattr(postgres, "find_binaries", lambda: None)
     home, project = new_home(), write_project(tmp_path / "project", "from airflow.sdk import DAG\nDAG(undefined)")
     with pytest.raises(InputError, match=r"(?s)toy_dags\.py does not load.*undefined"):
-        start_airflow(home, project, {}, pool="writers")
+        start_airflow(home, project, {}, pool="offvia_writers")
     assert stop_all(home) == []
