@@ -5,4 +5,10 @@ const declareBatchDates = (batch) =>
 // A ratio to two decimals, or NULL if there is nothing to divide by.
 const ratio = (amount, count) => `ROUND(CAST(CAST(${amount} AS NUMERIC) / NULLIF(${count}, 0) AS NUMERIC), 2)`;
 
-module.exports = { declareBatchDates, ratio };
+// Describes a column at a level of include/glossary.yaml. The environment's policy tag arrives as a variable.
+const sensitive = (level, description) => {
+  const tag = dataform.projectConfig.vars[`policy_tag_${level}`];
+  return { description, tags: [`sensitivity:${level}`], bigqueryPolicyTags: tag ? [tag] : [] };
+};
+
+module.exports = { declareBatchDates, ratio, sensitive };

@@ -24,10 +24,10 @@ columns:
   currency: {type: STRING, upper: true, description: The fare's currency.}
   event_timestamp: {type: TIMESTAMP, required: true, description: When the event happened.}
   revision: {type: INT64, description: "The producer's count of changes, which outranks its clock."}
-  flight_date: {type: DATE, derived: true, description: "The UTC date of departure or, without a schedule, of the event."}
-  sale_date: {type: DATE, derived: true, description: "The first date with this fare, which picks the exchange rate."}
+  flight_date: {type: DATE, derived: true, term: flight date, description: "The UTC date of departure or, without a schedule, of the event."}
+  sale_date: {type: DATE, derived: true, term: sale date, description: "The first date with this fare, which picks the exchange rate."}
   cancelled_at: {type: TIMESTAMP, derived: true, description: The time of the cancellation that overrides the status.}
-  is_sold: {type: BOOL, derived: true, required: true, description: Whether the booking counts as revenue.}
+  is_sold: {type: BOOL, derived: true, required: true, term: sold booking, description: Whether the booking counts as revenue.}
 rules:
   NEGATIVE_OR_ZERO_FARE: fare_amount > 0 OR (booking_status = 'CANCELLED' AND IFNULL(fare_amount, 0) = 0)
   # A few fares near NUMERIC's limit would overflow a sum.

@@ -3,7 +3,7 @@ description: One row a route that a booking or a flight names.
 owner: network-planning
 key: [route_id]
 columns:
-  route_id: {type: STRING, description: "Origin and destination, such as JFK-LHR."}
+  route_id: {type: STRING, term: route, description: "Origin and destination, such as JFK-LHR."}
   origin_iata: {type: STRING, description: The origin's code.}
   origin_airport_name: {type: STRING, description: "The origin's name, or NULL if the airport is unknown."}
   origin_city: {type: STRING, description: The origin's city.}

@@ -7,5 +7,5 @@ dates_using: silver/dates_using_fx_rates.sql
 columns:
   rate_date: {type: DATE, description: The first day on which the rate applies.}
   currency: {type: STRING, upper: true, description: ISO 4217 code.}
-  usd_per_unit: {type: NUMERIC, description: "USD for one unit. In silver, NULL where two rates disagree."}
+  usd_per_unit: {type: NUMERIC, term: exchange rate, description: "USD for one unit. In silver, NULL where two rates disagree."}
   last_date: {type: DATE, derived: true, description: The last day on which the rate applies.}

@@ -17,5 +17,6 @@ def compilation_config(project: Project, prefix: str) -> dict[str, Any]:
         "default_schema": dataset("candidates"),
         "assertion_schema": dataset("candidates"),
         "table_prefix": prefix,
-        "vars": {"silver": dataset("silver"), "ops": dataset("ops")},
+        "vars": {"silver": dataset("silver"), "ops": dataset("ops")}
+        | {f"policy_tag_{level}": tag for level, tag in project.environment.policy_tags.items() if tag},
     }

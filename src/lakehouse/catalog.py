@@ -5,6 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from lakehouse import planning, seeds, steps
+from lakehouse.files import ledger
+from lakehouse.governance.reporting import views_of
+from lakehouse.operate import queries
 from lakehouse.preview import preview, previewed_tables
 from lakehouse.project import Project
 from lakehouse.statement import Statement
@@ -33,11 +36,14 @@ def statements_of(project: Project, window: Window | None = None) -> dict[str, C
         "any_cleared": partial(render, project, "cleared_dates.sql"),
         "report": partial(render, project, "run_changes.sql", {"run_id": run.id}),
         "bronze_read": partial(planning.Step(next(iter(project.sources)), day, day, 0, 0).bronze_read, project),
+        **ledger.statements(project),
+        **queries.examples(project),
         "sample": partial(seeds.sample, project),
         "record_migration": partial(render, project, "record_migration.sql", {"changes": []}),
         **{
             name: partial(render, project, f"{name}.sql")
             for name in ("read_state", "read_so_far", "publication_status")
         },
+        **{f"reporting.{view.name}": partial(view.statement, project) for view in views_of(project)},
         **{f"show_{table.name}": partial(preview, project, table) for table in previewed_tables(project)},
     }

@@ -12,6 +12,9 @@ from google.api_core.retry import Retry, if_exception_type
 from google.cloud import bigquery
 
 from lakehouse.errors import InputError
+from lakehouse.governance import row_access
+from lakehouse.governance.reporting import views_of
+from lakehouse.governance.tags import require_tags
 from lakehouse.project import Layer, Project
 from lakehouse.tables import SCHEMA_VERSION, STATUS_VIEW, Column, Table, table_named, tables_of
 from lakehouse.templates import render
@@ -39,6 +42,7 @@ class Migrated:
 
 def migrate(warehouse: Warehouse) -> Migrated:
     project = warehouse.project
+    require_tags(project)
     with ThreadPoolExecutor(8) as pool:
         found = dict(zip(tables_of(project), pool.map(partial(_fetch, warehouse), tables_of(project)), strict=True))
     state = _read_state(warehouse) if found[table_named(project, "ops", "state")] else None
@@ -46,7 +50,7 @@ def migrate(warehouse: Warehouse) -> Migrated:
         raise InputError("\n".join([*problems, "Nothing was changed."]))
 
     changes = [*_datasets(warehouse), *(c for table, live in found.items() for c in _table(warehouse, table, live))]
-    changes += _status_view(warehouse)
+    changes += [*_row_access(warehouse), *_views(warehouse)]
     for change in changes:
         change.make()
     done = [change.description for change in changes]
@@ -100,6 +104,8 @@ def _datasets(warehouse: Warehouse) -> Iterator[Change]:
         try:
             live = client.get_dataset(project.dataset(layer), retry=API_RETRY)
         except NotFound:
+            if layer == "bronze":
+                _require_own_bronze(project, f"{project.dataset(layer)} does not exist")
             dataset = bigquery.Dataset(project.dataset(layer))
             dataset.location = project.environment.location
             if layer == "candidates":
@@ -115,19 +121,32 @@ def _datasets(warehouse: Warehouse) -> Iterator[Change]:
 
 def _table(warehouse: Warehouse, table: Table, live: bigquery.Table | None) -> Iterator[Change]:
     name = table.id(warehouse.project).partition(".")[2]
+    if table.layer == "bronze" and warehouse.project.environment.bronze_from:
+        known = {field.name.lower() for field in live.schema} if live else set()
+        if missing := [column.name for column in table.columns if column.name not in known]:
+            _require_own_bronze(warehouse.project, f"{name} lacks {', '.join(missing)}")
+        return
     if live is None:
         yield Change(f"created {name}", partial(_create, warehouse, table))
         return
     known = {field.name.lower() for field in live.schema}
     if added := [column.name for column in table.columns if column.name not in known]:
         yield Change(f"added {', '.join(added)} to {name}", partial(_update, warehouse, table))
-    elif _revise(table, live):
+    elif _revise(warehouse.project, table, live):
         yield Change(f"updated the metadata of {name}", partial(_update, warehouse, table))
+
+
+def _require_own_bronze(project: Project, problem: str) -> None:
+    if lender := project.environment.bronze_from:
+        raise InputError(
+            f"{problem}, and {project.environment_name} only reads the bronze of {lender}. "
+            f"Run `lakehouse setup --env {lender}` with these contracts first. Nothing was changed."
+        )
 
 
 def _create(warehouse: Warehouse, table: Table) -> None:
     new = bigquery.Table(table.id(warehouse.project))
-    _revise(table, new)
+    _revise(warehouse.project, table, new)
     if table.partition_by:
         new.time_partitioning = bigquery.TimePartitioning(field=table.partition_by)
     warehouse.client.create_table(new, exists_ok=True)
@@ -136,11 +155,11 @@ def _create(warehouse: Warehouse, table: Table) -> None:
 @Retry(if_exception_type(PreconditionFailed))
 def _update(warehouse: Warehouse, table: Table) -> None:
     live = warehouse.client.get_table(table.id(warehouse.project))
-    if properties := _revise(table, live):
+    if properties := _revise(warehouse.project, table, live):
         warehouse.client.update_table(live, properties)
 
 
-def _revise(table: Table, live: bigquery.Table) -> list[str]:
+def _revise(project: Project, table: Table, live: bigquery.Table) -> list[str]:
     """Edits `live` and names the properties that changed. What the contract is silent about, such as a tag, stays."""
     before = [field.to_api_repr() for field in live.schema]
     fields = {field["name"].lower(): field for field in before}
@@ -148,6 +167,8 @@ def _revise(table: Table, live: bigquery.Table) -> list[str]:
         fields[column.name] = _field(column) | fields.get(column.name, {})
         if column.description:
             fields[column.name]["description"] = column.description
+        if tag := project.environment.policy_tags.get(column.sensitivity or ""):
+            fields[column.name]["policyTags"] = {"names": [tag]}
     wanted = {"description": table.description, "clustering_fields": list(table.cluster_by) or live.clustering_fields}
     changed = {name: value for name, value in wanted.items() if getattr(live, name) != value}
     if list(fields.values()) != before:
@@ -162,14 +183,29 @@ def _field(column: Column) -> dict[str, str]:
     return {"name": column.name, "type": element, "mode": "NULLABLE" if element == column.type else "REPEATED"}
 
 
-def _status_view(warehouse: Warehouse) -> Iterator[Change]:
-    project, client = warehouse.project, warehouse.client
-    view = bigquery.Table(f"{project.dataset('gold')}.{STATUS_VIEW}")
-    view.view_query = render(project, "publication_status.sql").sql
-    view.description = "Whether each business date is CURRENT, HELD or WAITING, and why."
-    name = f"{view.dataset_id}.{STATUS_VIEW}"
+def _row_access(warehouse: Warehouse) -> Iterator[Change]:
+    for name in warehouse.project.gold:
+        if not row_access.is_current(warehouse, name):
+            yield Change(f"updated the row access of {name}", partial(row_access.apply, warehouse, name))
+
+
+def _views(warehouse: Warehouse) -> Iterator[Change]:
+    project = warehouse.project
+    about = "Whether each business date is CURRENT, HELD or WAITING, and why."
+    yield from _view(warehouse, "gold", STATUS_VIEW, render(project, "publication_status.sql").sql, about)
+    for view in views_of(project):
+        yield from _view(warehouse, "reporting", view.name, view.statement(project).sql, view.description)
+
+
+def _view(warehouse: Warehouse, layer: Layer, name: str, sql: str, description: str) -> Iterator[Change]:
+    client = warehouse.client
+    view = bigquery.Table(f"{warehouse.project.dataset(layer)}.{name}")
+    view.view_query, view.description = sql, description
+    name = f"{view.dataset_id}.{name}"
     try:
-        if client.get_table(view, retry=API_RETRY).view_query != view.view_query:
-            yield Change(f"updated {name}", partial(client.update_table, view, ["view_query"]))
+        live = client.get_table(view, retry=API_RETRY)
     except NotFound:
         yield Change(f"created {name}", partial(client.create_table, view, exists_ok=True))
+    else:
+        if (live.view_query, live.description or "") != (sql, description):
+            yield Change(f"updated {name}", partial(client.update_table, view, ["view_query", "description"]))

@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
+from lakehouse import release
 from lakehouse.config import relations
 from lakehouse.config.contracts import KINDS, Contract, Entity, Gold, Reference, Source
 from lakehouse.config.environment import LOCAL, Environment, Role
@@ -18,7 +19,7 @@ from lakehouse.errors import InputError, suggest
 
 SETTINGS_FILE = "include/lakehouse.yaml"
 ENGINE_SQL = Path(__file__).with_name("sql")
-Layer = Literal["bronze", "silver", "quarantine", "gold", "ops", "candidates"]
+Layer = Literal["bronze", "silver", "quarantine", "gold", "ops", "candidates", "reporting"]
 BUILT_IN_CHECKS: dict[str, Policy] = {
     "silver_keys": "block",
     "row_accounting": "block",
@@ -27,9 +28,10 @@ BUILT_IN_CHECKS: dict[str, Policy] = {
     "stale_source": "warn",
     "unusual_volume": "warn",
 }
+COMPLETE_DAY_CHECKS: dict[str, Policy] = {"senders_reported": "wait", "senders_missing": "warn"}
 BUILT_IN_VALUES = {"quarantine_percent": 5, "volume_factor": 5, "volume_floor": 20}
 # Changing these keys of a contract changes no row.
-_NOT_RULES = {"description", "owner", "sensitivity", "term", "fresh_within_hours", "cluster_by"}
+_NOT_RULES = {"description", "owner", "sensitivity", "term", "fresh_within_hours", "cluster_by", "read"}
 C = TypeVar("C", bound=Contract)
 
 
@@ -67,8 +69,21 @@ class Project:
             raise InputError("include/contracts: there is no source. Add a contract with `kind: source`.")
         for source in self.sources.values():
             relations.check_source(source, self.entities)
+        relations.check_snapshots(self.sources, self.entities)
+        # The sources that have a table of reports in silver, and the senders of those whose dates wait.
+        self.reporting = [source for source in self.sources.values() if source.files and source.files.has_reports]
+        self.complete = {s.name: s.files.complete for s in self.reporting if s.files and s.files.complete}
+        self.takes_files = any(s.files for s in self.sources.values()) and not self.environment.bronze_from
+        if self.reporting and self.environment.bronze_from:
+            raise InputError(
+                f"{SETTINGS_FILE}: {self.reporting[0].name} needs the ledger of the environment that loads its files, "
+                f"so {environment} cannot borrow bronze. Remove bronze_from."
+            )
         self._find_selects()
         self.checks = self._find_checks()
+        self.environment.alerts.check(self.checks)
+        if self.settings.why:
+            self.settings.why.check(self.gold, self.entities)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # Airflow copies operators, and a project never changes.
@@ -107,6 +122,7 @@ class Project:
         """A fingerprint of all that decides what silver and the quarantine hold."""
         contracts = [*self.sources.values(), *self.references.values(), *self.entities.values()]
         paths = [self.sql_path(name) for contract in contracts if (name := getattr(contract, "select", None))]
+        paths += [self.sql_path(complete.senders) for complete in self.complete.values()]
         return self._fingerprint([*map(_rules_of, contracts), *(read_text(path, path.name) for path in paths)])
 
     @cached_property
@@ -144,8 +160,9 @@ class Project:
         folder = self.sql_path("")
         known = [path.relative_to(folder).as_posix() for path in folder.rglob("*.sql")]
         for contract in self.contracts.values():
-            for key in ("select", "dates_using"):
-                if (name := getattr(contract, key, None)) and name not in known:
+            for key in ("select", "dates_using", "senders"):
+                holder = self.complete.get(contract.name) if key == "senders" else contract
+                if (name := getattr(holder, key, None)) and name not in known:
                     raise InputError(
                         f'include/contracts/{contract.name}.yaml: {key} "{name}" is not in include/sql. '
                         + suggest(name, known)
@@ -154,6 +171,9 @@ class Project:
     def _find_checks(self) -> dict[str, Check]:
         paths = _by_name((ENGINE_SQL / "checks").glob("*.sql")) | _by_name(self.sql_path("checks").glob("[!.]*.sql"))
         policies = BUILT_IN_CHECKS | self.settings.checks
+        if self.complete:
+            paths = _by_name((ENGINE_SQL / "files" / "checks").glob("*.sql")) | paths
+            policies = COMPLETE_DAY_CHECKS | policies
         for name in sorted(policies.keys() - paths.keys()):
             raise InputError(
                 f'{SETTINGS_FILE}: check "{name}" has no file in include/sql/checks. {suggest(name, paths)}'
@@ -172,7 +192,9 @@ def find_root(start: Path) -> Path | None:
 
 
 def load_project(dag_file: str) -> Project:
-    """The project that a DAG file belongs to, in the environment that LAKEHOUSE_ENV names."""
+    """The project that a DAG file belongs to, in the environment that it was deployed to or LAKEHOUSE_ENV names."""
+    if deployed := release.running_release():
+        return Project(release.ROOT, deployed.environment)
     if not (root := find_root(Path(dag_file).parent)):
         raise InputError(f"{dag_file} is in no project: no folder above it holds {SETTINGS_FILE}.")
     return Project(root, os.environ.get("LAKEHOUSE_ENV") or LOCAL)

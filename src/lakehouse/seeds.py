@@ -70,6 +70,8 @@ def _files(
 
 def _statement(project: Project, files: list[tuple[Path, Source | Reference]]) -> Statement:
     seeds = []
+    if project.environment.bronze_from:  # The environment that owns bronze seeds it.
+        files = []
     for path, contract in files:
         for number, values in enumerate(_rows(project, path, contract)):
             key = [values[name] for name in contract.key] if isinstance(contract, Reference) else [number, values]

@@ -6,6 +6,8 @@ from typing import Any
 
 from lakehouse.catalog import EXAMPLE_PREFIX, statements_of
 from lakehouse.errors import InputError
+from lakehouse.governance.rules import Leaks, declaration_problems, view_problems
+from lakehouse.operate.queries import JOBS_COLUMNS, jobs_view
 from lakehouse.project import Project
 from lakehouse.statement import Statement
 from lakehouse.tables import STATUS_VIEW, tables_of
@@ -18,6 +20,7 @@ Action = Mapping[str, Any]
 
 def verify(project: Project, graph: Mapping[str, Any]) -> int:
     """`graph` is Dataform's, compiled with EXAMPLE_PREFIX. Returns the number of scripts that were checked."""
+    _refuse(declaration_problems(project))
     analyzer = analyzer_for(project)
     actions = in_order(graph)
     _refuse(_model_problems(project, analyzer, actions))
@@ -27,6 +30,15 @@ def verify(project: Project, graph: Mapping[str, Any]) -> int:
     _refuse(problem for name, statement in checks.items() for problem in _check_problems(analyzer, name, statement))
     others = {name: statement for name, statement in statements.items() if name not in checks}
     _refuse(_statement_problems(analyzer, others))
+    leaks = Leaks(project, analyzer)
+    _refuse(problem for statement in checks.values() for problem in leaks.in_check(statement))
+    _refuse(
+        problem
+        for name, action in actions.items()
+        if "type" in action
+        for problem in leaks.in_model(name, name.rpartition(f".{EXAMPLE_PREFIX}_")[2], action, script_of(action))
+    )
+    _refuse(view_problems(project, analyzer))
     return len(actions) + len(statements)
 
 
@@ -34,6 +46,7 @@ def analyzer_for(project: Project) -> Analyzer:
     analyzer = Analyzer({table.id(project): {c.name: c.type for c in table.columns} for table in tables_of(project)})
     status = analyzer.columns_of(render(project, "publication_status.sql").sql)
     analyzer.add_table(f"{project.dataset('gold')}.{STATUS_VIEW}", status)
+    analyzer.add_table(jobs_view(project), JOBS_COLUMNS)
     return analyzer
 
 

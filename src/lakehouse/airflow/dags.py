@@ -6,8 +6,11 @@ from typing import Any
 import pendulum
 from airflow.sdk import Asset, AssetOrTimeSchedule, CronDataIntervalTimetable, CronTriggerTimetable, Param
 
+from lakehouse.airflow.alerts import alert_callbacks
+from lakehouse.airflow.files import files_form, files_schedule
 from lakehouse.airflow.retries import RetryWhatCanPass
 from lakehouse.project import Layer, Project
+from lakehouse.release import running_release
 
 LAYERS = ("bronze", "silver", "gold")
 
@@ -27,7 +30,7 @@ def dag_settings(project: Project, name: str) -> dict[str, Any]:
         "catchup": name in LAYERS,
         "max_active_runs": 1,
         "params": _form(name),
-        "tags": [project.name, name],
+        "tags": [project.name, name, *([release.tag] if (release := running_release()) else [])],
         "default_args": {
             "owner": settings.owner,
             "retries": 6,
@@ -35,6 +38,7 @@ def dag_settings(project: Project, name: str) -> dict[str, Any]:
             "retry_exponential_backoff": 2,
             "max_retry_delay": timedelta(minutes=5),
             "retry_policy": RetryWhatCanPass(),
+            **alert_callbacks(project),
         },
     }
 
@@ -43,6 +47,8 @@ def _schedule(project: Project, name: str) -> Any:
     zone = project.settings.time_zone
     if name == "reconcile":
         return CronTriggerTimetable("0 4 1 * *", timezone=zone)
+    if name == "files":
+        return files_schedule(project)
     if name not in LAYERS:
         return None
     # A cron string alone would give intervals of no width. Hours in UTC are never skipped or repeated.
@@ -54,6 +60,8 @@ def _schedule(project: Project, name: str) -> Any:
 
 
 def _form(name: str) -> dict[str, Param]:
+    if name == "files":
+        return files_form()
     if name not in (*LAYERS, "backfill"):
         return {}
     blank = "Leave both dates blank " + ("for a full refresh." if name == "backfill" else "to use the data interval.")

@@ -15,6 +15,7 @@ from lakehouse.airflow.context import Context
 from lakehouse.candidates import compilation_config
 from lakehouse.errors import LakehouseError
 from lakehouse.project import Project
+from lakehouse.release import BRANCH, running_release
 
 _GOING = (WorkflowInvocation.State.RUNNING, WorkflowInvocation.State.CANCELING)
 
@@ -30,7 +31,8 @@ class CompileGold(DataformCreateCompilationResultOperator):
     def execute(self, context: Context) -> dict[str, str]:
         prefix = f"c{uuid.uuid4().hex[:16]}"
         config = compilation_config(self.project, prefix)
-        self.compilation_result = {"git_commitish": "main", "code_compilation_config": config}
+        commit = release.dataform_commit if (release := running_release()) else BRANCH
+        self.compilation_result = {"git_commitish": commit, "code_compilation_config": config}
         result = super().execute(context)
         if errors := result["compilation_errors"]:
             raise LakehouseError("\n".join(f"dataform/{error['path']}: {error['message']}" for error in errors))
@@ -55,7 +57,10 @@ class BuildCandidates(DataformCreateWorkflowInvocationOperator):
         # An earlier try may still be writing to the tables with that prefix.
         if not compiled or context["ti"].try_number > 1:
             compiled = compiler.prepare_for_execution().execute(context)
-        self.workflow_invocation = {"compilation_result": compiled["name"]}
+        self.workflow_invocation = {
+            "compilation_result": compiled["name"],
+            "invocation_config": {"service_account": self.project.service_account("dataform")},
+        }
         started = super().execute(context)
         self._invocation = _repository(self.project) | {"workflow_invocation_id": started["name"].split("/")[-1]}
         if (state := self._wait(self._invocation)) != WorkflowInvocation.State.SUCCEEDED:
@@ -101,7 +106,7 @@ def candidates_of(context: Context) -> str | None:
     return context["ti"].xcom_pull(task_ids=audits[0]) if audits else None
 
 
-def _repository(project: Project) -> dict[str, str]:
+def _repository(project: Project) -> dict[str, Any]:
     environment = project.environment
     return {
         "project_id": environment.project,

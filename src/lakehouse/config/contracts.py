@@ -5,8 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from lakehouse.config.files import ROW_IDENTITY, Files
 from lakehouse.config.yaml_file import Model, Name
 from lakehouse.errors import suggest
+from lakehouse.reader.options import ReadOptions
 
 Type = Literal["STRING", "INT64", "NUMERIC", "FLOAT64", "BOOL", "DATE", "TIMESTAMP"]
 Reason = Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*$")]
@@ -24,7 +26,7 @@ LINEAGE: dict[str, tuple[Type, str]] = {
 RESERVED = {
     *("record_id", "source_table", "arrived_at", "raw_record", "quarantine_reasons", "quarantined_at"),
     *("quarantine_status", "delivery", "faults", "is_new", "differs"),
-    *("turn", "read_through", "due_days", "old_dates", "pending_dates", "batch_dates"),
+    *("turn", "read_through", "due_days", "old_dates", "pending_dates", "batch_dates", "file_days"),
 }
 
 
@@ -32,6 +34,7 @@ class Column(Model):
     type: Type
     description: str = ""
     sensitivity: Name | None = None
+    term: Text | None = None
 
 
 class ReferenceColumn(Column):
@@ -92,11 +95,23 @@ class Source(Contract):
     select: Text | None = None
     cast: list[Name] = Field(default_factory=list)
     fresh_within_hours: PositiveInt | None = None
+    files: Files | None = None
+    read: ReadOptions = ReadOptions()
+
+    @property
+    def is_snapshot(self) -> bool:
+        return bool(self.files and self.files.snapshot)
+
+    @property
+    def name_date(self) -> str | None:
+        """The DATE column that its files' names give."""
+        return next((n for n in self.files.fields if self.columns[n].type == "DATE"), None) if self.files else None
 
     @property
     def identity(self) -> list[str]:
         """The columns in which two deliveries of one record agree. Sorted, so that reordering changes no id."""
-        return sorted({*(self.duplicate_on or self.columns), "source_text"} - {self.arrival})
+        same = ROW_IDENTITY if self.is_snapshot else self.duplicate_on or self.columns
+        return sorted({*same, "source_text"} - {self.arrival})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -106,6 +121,10 @@ class Source(Contract):
         _must_exist("duplicate_on", self.duplicate_on, [*self.columns, *LINEAGE])
         if self.json_in and not self.select:
             raise ValueError("json_in needs a `select` that reads the JSON.")
+        if self.files:
+            self.files.check_columns({name: column.type for name, column in self.columns.items()})
+        if self.is_snapshot and self.duplicate_on:
+            raise ValueError("a snapshot's rows are told apart by file and line. Remove duplicate_on.")
         return self
 
 
@@ -116,6 +135,7 @@ class Reference(Contract):
     columns: dict[Name, ReferenceColumn]
     select: Text | None = None
     dates_using: Text | None = None
+    read: ReadOptions = ReadOptions()
 
     @property
     def given(self) -> dict[str, ReferenceColumn]:
@@ -123,7 +143,7 @@ class Reference(Contract):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _must_be_free(self.columns)
+        _must_be_free(self.columns, LINEAGE)
         _must_be_key(self.key, self.columns)
         _must_exist("key", self.key, self.given)
         if self.given != self.columns and not self.select:

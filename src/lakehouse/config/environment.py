@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
+from lakehouse.config.alerts import Alerts
 from lakehouse.config.yaml_file import Model, Name
 from lakehouse.errors import suggest
 
 LOCAL = "local"
+LOCAL_CALLER = "user:local-bigquery@localhost"
 Label = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,63}$")]
 Region = Annotated[str, Field(pattern=r"^[a-z0-9-]+$")]
 Bucket = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{1,61}[a-z0-9]$")]
@@ -59,6 +61,7 @@ class Environment(Model):
     service_accounts: dict[Role, AccountId] = Field(default_factory=dict)
     composer: Composer | None = None
     dataform: Dataform = Field(default_factory=Dataform)
+    alerts: Alerts = Field(default_factory=Alerts)
     landing_bucket: Bucket | None = None
     archive_bucket: Bucket | None = None
     policy_tags: dict[Name, PolicyTag] = Field(default_factory=dict)
@@ -76,6 +79,8 @@ def kept_apart(environments: Mapping[str, Environment]) -> Mapping[str, Environm
     for name, environment in environments.items():
         if environment.landing_bucket and environment.landing_bucket == environment.archive_bucket:
             raise ValueError(f"{name} would land each archived file again. Give it another archive_bucket.")
+        if name == LOCAL and environment.row_access and LOCAL_CALLER not in environment.members.gold:
+            raise ValueError(f"row_access would hide gold from the local pipeline. Add {LOCAL_CALLER} to members.gold.")
         if not (lender := environment.bronze_from):
             continue
         if lender not in environments:

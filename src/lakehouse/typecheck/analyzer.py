@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from lakehouse.typecheck.errors import Fault, SqlError, line_at
 from lakehouse.typecheck.frontend import Table, Typed, parse_type, type_text, typed
+from lakehouse.typecheck.lineage import Origin, origins
 from lakehouse.typecheck.pruning import unpruned_scans
 from lakehouse.typecheck.script import Script
 
@@ -42,6 +43,14 @@ class Analyzer:
                 raise Fault(f"Two columns are named {name}. Rename one with AS.", result.offset).in_script(source)
             columns[f"f{next(unnamed)}_" if name.startswith("$") else name] = type_text(type_)
         return columns
+
+    def origins_of(self, sql: str, parameters: Mapping[str, str] = NO_PARAMETERS) -> dict[str, set[Origin]]:
+        """For each column of the script's last statement, the tables and columns that its values come from."""
+        return origins(self._analyze(sql, parameters))
+
+    def tables_read(self, sql: str) -> set[str]:
+        steps = self._analyze(sql, NO_PARAMETERS).steps
+        return {scan.table.name for step in steps for scan in step.tree.find("ResolvedTableScan")}
 
     def unpruned_reads(
         self, sql: str, parameters: Mapping[str, str], partitioned: Mapping[str, str]
