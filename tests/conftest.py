@@ -37,14 +37,14 @@ def new_project(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _offvia(shared_home, new_project):
+def shared_lake(shared_home, new_project):
     return Lake(new_project(), shared_home).set_up()
 
 
 @pytest.fixture
-def lake(_offvia):
+def lake(shared_lake):
     """The unedited Offvia project, emptied and seeded. To edit a project, use `Lake(new_project(), shared_home)`."""
-    return _offvia.reset()
+    return shared_lake.reset()
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ FARE_LIMIT = 10**9
 ROUTE = re.compile(r"[A-Z]{3}-[A-Z]{3}")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 INTEGER = re.compile(r"[+-]?\d{1,18}", re.ASCII)
-TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d(:\d\d)?)?)?", re.ASCII)
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
 INVALID = object()  # present, but does not parse
 
 
@@ -277,7 +277,7 @@ def exchange_rates(rows):
     """Gives each currency's days, latest first, with the rates quoted for the day."""
     quotes = defaultdict(lambda: defaultdict(set))
     for row in rows:
-        if row.get("rate_date") and (row.get("usd_per_unit") or 0) > 0:
+        if row.get("rate_date") and 0 < (row.get("usd_per_unit") or 0) < 10**6:
             quotes[code(row.get("currency"))][row["rate_date"]].add(row["usd_per_unit"])
     return {currency: sorted(days.items(), reverse=True) for currency, days in quotes.items()}
 

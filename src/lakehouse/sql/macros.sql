@@ -7,9 +7,10 @@ SET version = version + 1
 {%- if writes_silver %}, silver_rules = IF(silver_rules != @silver_rules, 'mixed', @silver_rules){% endif +%}
 WHERE TRUE;
 
-SET turn = (SELECT MAX(version) FROM {{ ops.state }} WHERE schema_version = {{ schema_version }});
-
-ASSERT turn IS NOT NULL AS 'The ledgers do not match this release of lakehouse. Run `lakehouse setup`.';
+SET turn = (
+  SELECT IF(MAX(schema_version) = {{ schema_version }}, MAX(version), ERROR('The ledgers do not match this release. Run `lakehouse setup`.'))
+  FROM {{ ops.state }}
+);
 {%- endmacro %}
 
 

@@ -23,6 +23,10 @@
   {% set text = "REGEXP_REPLACE(" ~ text ~ ", r'([.][0-9]{6})[0-9]+', r'\\1')" %}
   {% set text = "REGEXP_REPLACE(" ~ text ~ ", r'([+-][0-9]{2})([0-9]{2})$', r'\\1:\\2')" %}
 {% endif %}
+{% if type in ("DATE", "TIMESTAMP") %}
+  {#- Year 0, or an offset that may lead out of the years 1 to 9999. -#}
+  {% set text = "REGEXP_REPLACE(" ~ text ~ ", r'^(?:0000|0001-01-01.*[+](?:0[1-9]|1|00:[1-5])|9999-12-31.+-)', '?')" %}
+{% endif %}
 {% if type == "STRING" %}{{ text }}
 {%- else %}SAFE_CAST(REGEXP_EXTRACT({{ text }}, r'^{{ patterns[type] if type in patterns else patterns.NUMERIC }}$') AS {{ type }})
 {%- endif %}
