@@ -12,10 +12,11 @@ def previewed_tables(project: Project) -> list[Table]:
 
 
 def preview(project: Project, table: Table) -> Statement:
-    """So that it fits a terminal: the key, the numbers and the last column."""
+    """So that it fits a terminal: of a wide table, the key, the numbers and the last column."""
     contract = project.gold.get(table.name) or project.entities[table.name.removeprefix("quarantine_invalid_")]
     last = list(contract.columns)[-1] if table.layer == "gold" else "quarantine_reasons"
     numbers = [column.name for column in table.columns if column.type in ("INT64", "NUMERIC", "FLOAT64")]
     public = {column.name for column in table.columns if not column.sensitivity}
-    columns = [name for name in dict.fromkeys([*contract.key, *numbers, last]) if name in public]
+    narrow = list(contract.columns) if len(contract.columns) <= 5 else []
+    columns = [name for name in dict.fromkeys([*contract.key, *narrow, *numbers, last]) if name in public]
     return render(project, "preview.sql", table=f"`{table.id(project)}`", columns=columns, order=contract.key)

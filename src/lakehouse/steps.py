@@ -8,6 +8,7 @@ from functools import partial
 from lakehouse import seeds
 from lakehouse.config.contracts import Source
 from lakehouse.errors import InputError, LakehouseError
+from lakehouse.files.days import merge_parameters
 from lakehouse.project import Project
 from lakehouse.reasons import reasons_of
 from lakehouse.statement import Statement
@@ -51,7 +52,10 @@ def steps_of(project: Project) -> dict[str, Callable[[Run], Statement]]:
     }
 
 
-def accept(project: Project, source: Source, run: Run, *, lookback: bool = True) -> Statement:
+def accept(
+    project: Project, source: Source, run: Run, *, lookback: bool = True, template: str = "accept.sql", **extra: object
+) -> Statement:
+    """A `template` that extends accept.sql takes its own parameters from `extra`."""
     entity = project.entities[source.feeds]
     days_back = project.settings.lookback_days if lookback else 0
     parameters = {
@@ -63,8 +67,8 @@ def accept(project: Project, source: Source, run: Run, *, lookback: bool = True)
     rejects = table_named(project, "quarantine", f"quarantine_invalid_{entity.name}").columns
     return render(
         project,
-        "accept.sql",
-        parameters,
+        template,
+        parameters | extra,
         source=source,
         entity=entity,
         thorough=run.thorough,
@@ -76,14 +80,17 @@ def accept(project: Project, source: Source, run: Run, *, lookback: bool = True)
 
 
 def merge(project: Project, run: Run) -> Statement:
-    return render(project, "merge.sql", {"silver_rules": project.silver_rules, "run_id": run.id}, thorough=run.thorough)
+    parameters = {"silver_rules": project.silver_rules, "run_id": run.id, **merge_parameters(project, run.given_window)}
+    return render(project, "merge.sql", parameters, thorough=run.thorough)
 
 
 def publish(project: Project, run: Run) -> Statement:
     if not re.fullmatch(r"[a-z0-9_]+", run.candidates or ""):
         raise LakehouseError("No candidates passed their audit in this run. Clear the task that builds them.")
     dataset = project.dataset("candidates")
-    return render(project, "publish.sql", {"run_id": run.id}, candidate=lambda n: f"`{dataset}.{run.candidates}_{n}`")
+    why = project.settings.why
+    parameters = {"run_id": run.id, "added": why and why.added, "causes": why and list(why.changed)}
+    return render(project, "publish.sql", parameters, candidate=lambda n: f"`{dataset}.{run.candidates}_{n}`")
 
 
 def mark_stale(project: Project, run: Run) -> Statement:

@@ -71,6 +71,7 @@ def _tables(project: Project) -> Iterator[Table]:
         lineage = [replace(c, sensitivity=level) if c.name == "source_text" else c for c in lineage]
         columns = (*_columns(source.columns), *lineage)
         yield Table("bronze", source.name, source.description, source.owner, columns, source.arrival)
+    yield from map(_reports_table, project.reporting)
     for reference in project.references.values():
         yield Table("bronze", reference.name, reference.description, reference.owner, _columns(reference.given))
         yield Table("silver", reference.name, reference.description, reference.owner, _columns(reference.columns))
@@ -84,7 +85,18 @@ def _tables(project: Project) -> Iterator[Table]:
     for path in sorted(Path(__file__).with_name("ledgers").glob("*.yaml")):
         ledger = read_mapping(path, path.name)
         columns = tuple(Column(name, *column) for name, column in ledger["columns"].items())
-        yield Table("ops", path.stem, ledger["description"], project.settings.owner, columns)
+        yield Table("ops", path.stem, ledger["description"], project.settings.owner, columns, ledger.get("partition_by"))
+
+
+def _reports_table(source: Source) -> Table:
+    assert source.files
+    columns = (
+        *_columns({name: source.columns[name] for name in source.files.fields}),
+        Column("status", "STRING", "REPORTED, CLOSED, AWAITED or, after the deadline, MISSING."),
+        Column("source_file", "STRING", "The file that stands."),
+        Column("source_generation", "INT64", "Its generation."),
+    )
+    return Table("silver", f"reports_{source.name}", f"Who has sent a file to {source.name}.", source.owner, columns)
 
 
 def _entity_tables(entity: Entity, sources: list[Source]) -> Iterator[Table]:

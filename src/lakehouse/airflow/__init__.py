@@ -2,6 +2,7 @@
 
 from lakehouse.airflow.dags import asset, dag_settings
 from lakehouse.airflow.dataform import BuildCandidates, CompileGold
+from lakehouse.airflow.files import load_files, sweep
 from lakehouse.airflow.gates import Gate
 from lakehouse.airflow.gold import gold_tasks
 from lakehouse.airflow.jobs import job, planned_job
@@ -19,9 +20,11 @@ __all__ = [
     "dag_settings",
     "gold_tasks",
     "job",
+    "load_files",
     "load_project",
     "plan",
     "planned_job",
     "report",
     "setup",
+    "sweep",
 ]

@@ -1,9 +1,11 @@
 """What a running task knows: its run, and the warehouse."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from airflow.providers.google.cloud.hooks.bigquery import BigQueryHook
 
+from lakehouse.files.days import since_yesterday
 from lakehouse.project import Project
 from lakehouse.steps import Run
 from lakehouse.warehouse import Warehouse
@@ -15,7 +17,9 @@ Context = Any  # Airflow types it as a dictionary in which every key may be abse
 def run_of(project: Project, context: Context) -> Run:
     refresh = bool(context["params"].get("full_refresh"))
     thorough = refresh or context["dag"].dag_id == project.dag_id("reconcile")
-    return Run(f"{context['dag'].dag_id}/{context['run_id']}", _window(context), thorough, refresh)
+    of_files = context["dag"].dag_id == project.dag_id("files")
+    window = since_yesterday(project, datetime.now(UTC)) if of_files else _window(context)
+    return Run(f"{context['dag'].dag_id}/{context['run_id']}", window, thorough, refresh)
 
 
 def warehouse_of(project: Project, context: Context) -> Warehouse:

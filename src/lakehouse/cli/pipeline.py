@@ -1,6 +1,9 @@
 """demo, setup and run."""
 
+from functools import partial
 from typing import Annotated
+
+import typer
 
 from lakehouse.cli.app import FROM, TO, Env, app
 from lakehouse.cli.output import print_rows, say
@@ -18,9 +21,13 @@ def date_range(first: str, last: str) -> dict[str, str]:
 
 
 @app.command()
-def demo(env: Env = "local") -> None:
+def demo(
+    incident: Annotated[bool, typer.Option("--incident", help="Load a few weeks that go wrong, instead.")] = False,
+    env: Env = "local",
+) -> None:
     """Load the sample day, run the three DAGs, and show gold and the quarantine."""
     from lakehouse import seeds
+    from lakehouse.cli.sample_files import deliver, deliveries, delivery_days
     from lakehouse.cli.target import Target
     from lakehouse.migrate import migrate
     from lakehouse.preview import preview, previewed_tables
@@ -29,15 +36,23 @@ def demo(env: Env = "local") -> None:
     project = target.project
     if not target.is_local:
         raise InputError("The demo adds made-up rows to bronze, so it runs only in the local environment.")
-    if not (days := seeds.sample_days(project)):
+    if incident:
+        from lakehouse.cli.incident import stage_incident
+
+        stage_incident(target, LAYERS)
+        return
+    if not (days := seeds.sample_days(project) | delivery_days(project)):
         raise InputError("This project has no sample. Add rows to include/seeds/sample/<source>.csv.")
     sample = seeds.sample(project)
     target.airflow_variables()
     migrate(target.warehouse)
     target.warehouse.run(sample)
-    target.run_dags(LAYERS, date_range(min(days), max(days)))
+    run_layers = partial(target.run_dags, LAYERS, date_range(min(days), max(days)))
+    changes = deliver(target, run_layers) if deliveries(project) else run_layers()
     for table in previewed_tables(project):
         print_rows(target.warehouse.run(preview(project, table)), title=table.id(project).partition(".")[2])
+    for title, rows in (changes or {}).items():
+        print_rows(rows, title=title)
     say("\nNext: `lakehouse up` starts the Airflow UI, and `lakehouse down` stops the local services.")
 
 

@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NoReturn
 
 from lakehouse.config.contracts import LINEAGE, Entity, Reference, Source
+from lakehouse.config.files import ROW_IDENTITY
 from lakehouse.errors import InputError, suggest
 
 
@@ -24,6 +25,17 @@ def check_source(source: Source, entities: Mapping[str, Entity]) -> None:
         if types.get(name, wanted) != wanted:
             fix = "List it under `cast`." if types[name] == "STRING" else "Change one, or add a `select`."
             _refuse(source.name, f'"{name}" is {types[name]}, but {entity.name} wants {wanted}. {fix}')
+
+
+def check_snapshots(sources: Mapping[str, Source], entities: Mapping[str, Entity]) -> None:
+    for snapshot in (source for source in sources.values() if source.is_snapshot):
+        entity = entities[snapshot.feeds]
+        if not entity.table or sorted(entity.key) != sorted(ROW_IDENTITY):
+            key = ", ".join(ROW_IDENTITY)
+            _refuse(entity.name, f"{snapshot.name} is a snapshot, so this needs a `table` and `key: [{key}]`.")
+        for other in sources.values():
+            if other.feeds == entity.name and not other.is_snapshot:
+                _refuse(other.name, f"{entity.name} holds the snapshots of {snapshot.name}. Feed another entity.")
 
 
 def in_merge_order(entities: Mapping[str, Entity], references: Mapping[str, Reference]) -> dict[str, Entity]:

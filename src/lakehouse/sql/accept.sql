@@ -9,7 +9,7 @@
 {% set day_of = "IFNULL(DATE({}), DATE '0001-01-01')" if thorough else "DATE({})" %}
 {% set arrival_day = day_of.format(arrival) %}
 {% set due = day_of.format("arrived_at") ~ " IN UNNEST(due_days)" %}
-{% set in_range = "(" ~ arrival ~ " BETWEEN @read_from AND read_through" ~ (" OR " ~ arrival ~ " IS NULL)" if thorough else ")") %}
+{% set in_range = "(" ~ arrival ~ " BETWEEN @read_from AND read_through OR DATE(" ~ arrival ~ ") IN UNNEST(file_days)" ~ (" OR " ~ arrival ~ " IS NULL)" if thorough else ")") %}
 
 {#- Of a record's deliveries, in the due days or on any other, the first one stays. -#}
 {% macro first_deliveries(target, columns, accepted) -%}
@@ -55,10 +55,12 @@ wanted AS (
 {%- endmacro %}
 DECLARE turn INT64;
 DECLARE read_through TIMESTAMP;
+DECLARE file_days ARRAY<DATE>;
 DECLARE due_days ARRAY<DATE>;
 DECLARE old_dates ARRAY<DATE>;
 
 {{ take_turn(writes_silver=true) }}
+{% block before_reading scoped %}{% endblock %}
 
 -- A day is replaced as a whole, so read at least as far into the last one as an earlier run did.
 SET read_through = (
@@ -66,6 +68,9 @@ SET read_through = (
   FROM {{ ops.accounting }}
   WHERE source_table = '{{ source.name }}' AND arrival_date = DATE(@last_instant)
 );
+
+-- A loaded file is read by the next run, whatever its window.
+SET file_days = ARRAY(SELECT DISTINCT DATE(landed_at) FROM {{ ops.files }} WHERE table_name = '{{ source.name }}' AND pending);
 
 CREATE TEMP TABLE due AS
 SELECT arrival_date, arrived.bronze_rows, arrived.last_arrival, IFNULL(counted.stale, FALSE) AS stale
@@ -78,10 +83,13 @@ FROM (
 FULL JOIN (
   SELECT *
   FROM {{ ops.accounting }}
-  WHERE source_table = '{{ source.name }}' AND arrival_date BETWEEN DATE(@read_from) AND DATE(@last_instant)
+  WHERE
+    source_table = '{{ source.name }}'
+    AND (arrival_date BETWEEN DATE(@read_from) AND DATE(@last_instant) OR arrival_date IN UNNEST(file_days))
 ) AS counted USING (arrival_date)
 WHERE
   arrived.bronze_rows IS DISTINCT FROM counted.bronze_rows
+  OR arrival_date IN UNNEST(file_days)
   OR counted.bronze_rows != counted.accepted + counted.duplicates + counted.quarantined
   {{- " OR counted.stale" if thorough }};
 
@@ -89,6 +97,11 @@ SET due_days = ARRAY(SELECT arrival_date FROM due);
 
 {{ stop_if("ARRAY_LENGTH(due_days) = 0") }}
 
+IF ARRAY_LENGTH(file_days) > 0 THEN
+  UPDATE {{ ops.files }} SET pending = FALSE WHERE table_name = '{{ source.name }}' AND pending;
+END IF;
+
+{% set to_judge = bronze[source.name] ~ " WHERE " ~ in_range ~ " AND " ~ arrival_day ~ " IN UNNEST(due_days)" %}
 CREATE TEMP TABLE judged AS
 {% include "judge_deliveries.sql" %};
 

@@ -4,6 +4,7 @@
 -#}
 {% from "macros.sql" import take_turn, stop_if, same, differences, apply, note_changes, mark_dates %}
 {% from "values.sql" import clean %}
+{% from "files/reports.sql" import find_standing_files, reports_unchanged, replaced_keys, only_standing, update_reports %}
 {% set stateful = project.entities.values() | selectattr("table") | list %}
 {% set changes = {} %}
 DECLARE turn INT64;
@@ -41,13 +42,15 @@ wanted AS (
 {{ differences(silver[reference.name], "wanted", reference.key, columns_of("silver", reference.name)) }};
 
 {% endfor %}
-{% if not thorough %}
+{{ find_standing_files() }}
+{%- if not thorough %}
 {% set nothing_to_do %}
 {% for name in project.entities %}{{ " AND " if not loop.first }}NOT EXISTS (SELECT 1 FROM {{ ops["touched_" ~ name] }})
 {% endfor %}
 {% for name in project.references %}  AND NOT EXISTS (SELECT 1 FROM changed_{{ name }})
 {% endfor %}
-{% endset %}
+{{ reports_unchanged() }}
+{%- endset %}
 {{ stop_if(nothing_to_do) }}
 {% endif %}
 
@@ -73,13 +76,13 @@ SELECT {{ entity.key | names }}
 FROM {{ records }} AS follower
 WHERE EXISTS (SELECT 1 FROM {{ moved }} AS leader WHERE {{ same(link, "follower", "leader", leader.key) }})
 {%- endif %}
-{%- endfor %};
+{%- endfor %}{{ replaced_keys(entity) }};
 
 {% endif %}
 {% set touched = "" if thorough else " INNER JOIN keys_" ~ entity.name ~ " USING (" ~ entity.key | names ~ ")" %}
 CREATE TEMP TABLE changed_{{ entity.name }} AS
 WITH records AS (
-  SELECT {{ columns_of("silver", "records_" ~ entity.name) | names }} FROM {{ records }}{{ touched }}
+  SELECT {{ columns_of("silver", "records_" ~ entity.name) | names }} FROM {{ records }}{{ touched }}{{ only_standing(entity) }}
 ),
 
 winners AS (
@@ -134,7 +137,8 @@ DELETE FROM {{ ops["touched_" ~ name] }} WHERE TRUE;
 {% endfor %}
 {% endcall %}
 
-{% if changes %}
+{{ update_reports(changes, thorough) }}
+{%- if changes %}
 {{ note_changes(changes) }}
 {% endif %}
 {% if thorough %}

@@ -15,10 +15,23 @@ from local_bigquery.errors import BigQueryError
 from local_bigquery.jobs import load
 
 STORAGE = Path("..", "storage")  # The warehouse runs in its own directory of the home.
+LONGEST_ROW_BYTES = 100_000_000
 
 
 def apply() -> None:
     load.paths = _paths
+    reader = load._reader
+
+    # DuckDB tells gzip by a file's name, which objects do not keep on disk, and takes shorter rows than BigQuery.
+    def read(cursor: object, files: str, *arguments: object) -> str:
+        call = str(reader(cursor, files, *arguments))
+        if not call.startswith(f"read_json(['{STORAGE}"):
+            return call
+        with Path(files.split("'")[1]).open("rb") as first:
+            compression = "gzip" if first.read(2) == b"\x1f\x8b" else "uncompressed"
+        return f"{call.removesuffix(')')}, compression = '{compression}', maximum_object_size = {LONGEST_ROW_BYTES})"
+
+    load._reader = read
 
 
 def _paths(cursor: object, uri: str) -> list[str]:

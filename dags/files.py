@@ -1,0 +1,24 @@
+"""Files: load a file to bronze, and take it through silver and gold at once.
+
+An object's event triggers it with `bucket`, `name` and `generation`. A repeated event loads nothing. Without a name,
+it takes every file that is not loaded yet. It also runs at each deadline, to publish the date that was waiting.
+
+- **`load` is red.** The file was refused, and none of it was loaded. The log names the line and the fix. Send a
+  corrected file, or change `read:` in the contract, after which the next sweep tries the file again.
+- **`senders_reported` says that a date waits.** Its log names the senders. Nothing needs doing before the deadline.
+- **Anything else is red.** See the silver and gold DAGs.
+"""
+
+from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
+from airflow.sdk import DAG
+
+from lakehouse.airflow import dag_settings, gold_tasks, job, load_files, load_project
+
+project = load_project(__file__)
+
+with DAG(**dag_settings(project, "files"), doc_md=__doc__):
+    accept = [BigQueryInsertJobOperator(**job(project, f"accept_{source}")) for source in project.sources]
+    merge = BigQueryInsertJobOperator(**job(project, "merge"))
+
+    load_files(project) >> accept >> merge
+    gold_tasks(project, after=merge)

@@ -1,0 +1,136 @@
+"""The file ledger, and the one transaction that writes it and bronze together."""
+
+import json
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Literal
+
+from google.cloud import bigquery
+
+from lakehouse.config.contracts import LINEAGE, Reference
+from lakehouse.files.layout import Loadable, loadable_tables, reading_rules
+from lakehouse.files.rows import Counts
+from lakehouse.project import Project
+from lakehouse.statement import Statement, job_labels
+from lakehouse.templates import render
+from lakehouse.warehouse import API_RETRY, Warehouse
+
+# Longer than a load job may run. It matters only after a crash.
+STAGING_KEPT = timedelta(hours=8)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One generation of one file."""
+
+    name: str
+    generation: int
+    landed_at: datetime
+    table: str | None = None
+    state: Literal["LOADED", "REFUSED", "IGNORED"] = "LOADED"
+    reason: str | None = None
+    name_values: dict[str, object] = field(default_factory=dict)
+    counts: Counts = field(default_factory=Counts)
+    original: str | None = None
+    copy: str | None = None
+
+    def __str__(self) -> str:
+        if self.state != "LOADED":
+            return f"{self.state.capitalize()} {self.reason}"
+        rows, unreadable = self.counts.rows, self.counts.unreadable
+        rejected = f", of which {unreadable:,} cannot be typed and will be quarantined" if unreadable else ""
+        return f"Loaded {self.name} into {self.table}: {rows:,} row{'s' * (rows != 1)}{rejected}."
+
+    def as_json(self) -> str:
+        return json.dumps(
+            {
+                "source_file": self.name,
+                "source_generation": str(self.generation),
+                "table_name": self.table,
+                "state": self.state,
+                "reason": self.reason,
+                "row_count": self.counts.rows,
+                "unreadable": self.counts.unreadable,
+                "name_values": json.dumps(self.name_values),
+                "original": self.original,
+                "landed_at": self.landed_at.isoformat(" "),
+                "pending": self.counts.arriving_now > 0,
+            }
+        )
+
+
+def settled(warehouse: Warehouse, since: datetime) -> set[tuple[str, int]]:
+    """The names and generations that need no further look."""
+    rows = warehouse.run(_settled(warehouse.project, since))
+    return {(row["source_file"], row["source_generation"]) for row in rows}
+
+
+def commit(warehouse: Warehouse, table: Loadable | None, entries: Sequence[Entry]) -> None:
+    """Records the entries and adds their rows to bronze, both or neither, leaving out what is loaded already.
+
+    The load job fills a table of its own. Straight into bronze, it could not share a transaction with the ledger,
+    and would count against the 1,500 loads that a table may have in a day.
+    """
+    project = warehouse.project
+    if table and (copies := [entry.copy for entry in entries if entry.copy]):
+        with _staged(warehouse, table, copies) as staging:
+            warehouse.run(_commit(project, entries, table, staging))
+    else:
+        warehouse.run(_commit(project, entries))
+
+
+def statements(project: Project) -> dict[str, Callable[[], Statement]]:
+    """For the catalog. A source has the columns of its staging table, and so stands in for it."""
+    return {
+        "settled_files": partial(_settled, project, datetime.min.replace(tzinfo=UTC)),
+        "record_files": partial(_commit, project, []),
+        **{
+            f"load_{name}": partial(_commit, project, [], table, _stand_in(project, table))
+            for name, table in loadable_tables(project).items()
+        },
+    }
+
+
+def _stand_in(project: Project, table: Loadable) -> str:
+    bronze = f"`{project.dataset('bronze')}.{table.name}`"
+    return render(project, "files/stand_in.sql", table=bronze).sql.strip() if isinstance(table, Reference) else bronze
+
+
+def _settled(project: Project, since: datetime) -> Statement:
+    return render(project, "files/settled.sql", {"since": since, "reading_rules": reading_rules(project)})
+
+
+def _commit(project: Project, entries: Sequence[Entry], table: Loadable | None = None, staging: str = "") -> Statement:
+    parameters = {"files": [entry.as_json() for entry in entries], "reading_rules": reading_rules(project)}
+    return render(project, "files/commit.sql", parameters, table=table, staging=staging)
+
+
+@contextmanager
+def _staged(warehouse: Warehouse, table: Loadable, copies: list[str]) -> Iterator[str]:
+    project, client = warehouse.project, warehouse.client
+    bronze = project.dataset("bronze")
+    types = {name: column.type for name, column in table.columns.items()} | {n: k for n, (k, _) in LINEAGE.items()}
+    # The staged rows are as restricted as they will be in bronze.
+    live = client.get_table(f"{bronze}.{table.name}", retry=API_RETRY)
+    tags = {column.name.lower(): {"policy_tags": column.policy_tags} for column in live.schema if column.policy_tags}
+    schema = [bigquery.SchemaField(name, kind, **tags.get(name, {})) for name, kind in types.items()]
+    staging = bigquery.Table(f"{bronze}._load_{uuid.uuid4().hex}", schema)
+    staging.expires = datetime.now(UTC) + STAGING_KEPT
+    client.create_table(staging, exists_ok=True, retry=API_RETRY)
+    try:
+        config = bigquery.LoadJobConfig(
+            schema=schema,
+            source_format="NEWLINE_DELIMITED_JSON",
+            write_disposition="WRITE_EMPTY",
+            labels=job_labels(project, warehouse.run_id),
+        )
+        location = project.environment.location
+        job = client.load_table_from_uri(copies, staging, job_config=config, location=location, retry=API_RETRY)
+        job.result(retry=API_RETRY)
+        yield f"`{bronze}.{staging.table_id}`"
+    finally:
+        client.delete_table(staging, not_found_ok=True, retry=API_RETRY)

@@ -1,0 +1,15 @@
+description: Each generation of each file, and what became of it.
+columns:
+  source_file: [STRING, The object's name.]
+  source_generation: [INT64, The object's generation.]
+  table_name: [STRING, "The bronze table, or NULL if the name fits no pattern."]
+  state: [STRING, "LOADED, REFUSED or IGNORED."]
+  reason: [STRING, Why it was refused or ignored.]
+  row_count: [INT64, "The rows that were loaded, unreadable lines included."]
+  unreadable: [INT64, The lines that could not be typed.]
+  name_values: [STRING, "The columns that its name gives, as JSON."]
+  original: [STRING, Where the archive keeps its bytes.]
+  landed_at: [TIMESTAMP, When it reached Cloud Storage.]
+  pending: [BOOL, True until silver has read its rows.]
+  reading_rules: [STRING, A fingerprint of the patterns and settings. A file that was not loaded is tried again when it changes.]
+  recorded_at: [TIMESTAMP, When.]
