@@ -33,7 +33,8 @@ def any_cleared(project: Project) -> PythonOperator:
         if not warehouse_of(project, context).ask("cleared_dates.sql")[0]["cleared"]:
             raise AirflowSkipException("No date is cleared for publication.")
 
-    return _task(any_cleared, trigger_rule="all_done")
+    # No gate succeeds unless `judge` did, so a failure before the gates stops the run here.
+    return _task(any_cleared, trigger_rule="all_done_min_one_success")
 
 
 def plan(project: Project) -> PythonOperator:
@@ -58,6 +59,8 @@ def plan(project: Project) -> PythonOperator:
 def report(project: Project) -> PythonOperator:
     def report(**context: Context) -> None:
         """Says what this run had to change."""
+        if not context["ti"].xcom_pull(task_ids="merge"):
+            raise AirflowSkipException("An earlier task failed, so the comparison is not complete.")
         warehouse = warehouse_of(project, context)
         missed = context["ti"].xcom_pull(task_ids="plan", key="new_rows")
         findings = [f"bronze: {missed} never read"] if missed else []
