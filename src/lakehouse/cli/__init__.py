@@ -11,7 +11,18 @@ from lakehouse.cli.app import app
 from lakehouse.cli.output import say
 from lakehouse.errors import LakehouseError
 
-for _module in ("pipeline", "backfill", "load", "operate", "quarantine", "query", "develop", "services"):
+for _module in (
+    "pipeline",
+    "backfill",
+    "load",
+    "operate",
+    "quarantine",
+    "query",
+    "develop",
+    "docs",
+    "deploy",
+    "services",
+):
     import_module(f"{__name__}.{_module}")
 
 

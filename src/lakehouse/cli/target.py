@@ -39,6 +39,12 @@ class Target:
             os.environ.update(services.start_warehouse(self.home))
             options["credentials"] = AnonymousCredentials()  # type: ignore[no-untyped-call]
             options["client_options"] = {"api_endpoint": os.environ[services.WAREHOUSE_VARIABLE]}
+        else:
+            from lakehouse.deploy.cloud import credentials_for
+
+            options["credentials"] = credentials_for(self.project)
+            # The client prefers this variable, which a local shell may have set, to Google's address.
+            os.environ.pop(services.WAREHOUSE_VARIABLE, None)
         return Warehouse(self.project, bigquery.Client(environment.project, location=environment.location, **options))
 
     def airflow_variables(self) -> dict[str, str]:
@@ -57,6 +63,11 @@ class Target:
         from lakehouse.airflow_api import AirflowApi
         from lakehouse.local.ui import find_ui
 
+        if not self.is_local and self.project.environment.composer:
+            from lakehouse.deploy import cloud
+            from lakehouse.deploy.composer import Composer
+
+            return Composer(self.project, cloud.connect(self.project)).airflow
         if not (ui := self.is_local and find_ui(self.home)):
             return None
         session = requests.Session()
@@ -87,7 +98,10 @@ class Target:
         for name in ("seed", "merge", "judge", *(f"accept_{source}" for source in project.sources)):
             statements_of(project)[name]()
         if not self.is_local:
-            self.warehouse  # noqa: B018  Names missing credentials at once.
+            from lakehouse.deploy import cloud
+            from lakehouse.deploy.repository import Repository
+
+            Repository(project, cloud.connect(project).dataform).require_deployed()
         dag_ids, variables = [project.dag_id(name) for name in names], self.airflow_variables()
         failures = run_dags(
             self.home, project.root / "dags", dag_ids, conf, variables, pool=project.pool, cloud=not self.is_local

@@ -1,0 +1,42 @@
+"""docs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lakehouse.cli.app import app
+from lakehouse.cli.output import say
+from lakehouse.errors import InputError, LakehouseError
+
+DICTIONARY = "docs/dictionary.md"
+
+
+@app.command()
+def docs(
+    check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if the file is out of date.")] = False,
+) -> None:
+    """Write docs/dictionary.md: the glossary, the lineage, and every table and column."""
+    from lakehouse.cli.target import Target
+    from lakehouse.config.environment import LOCAL
+    from lakehouse.governance.dictionary import MARK, dictionary
+    from lakehouse.project import find_root
+
+    if not (root := find_root(Path.cwd())):
+        raise InputError("There is no project here. Go to its directory, or write one with `lakehouse init DIR`.")
+    target, path = Target(LOCAL), root / DICTIONARY
+    text = dictionary(target.project, target.compile_gold())
+    try:
+        old = path.read_text("utf-8-sig", "replace") if path.exists() else ""
+        if old == text:
+            say(f"{DICTIONARY} is up to date.")
+        elif check:
+            raise LakehouseError(f"{DICTIONARY} is out of date. Run `lakehouse docs`, and commit it.")
+        elif old.strip() and MARK not in old:
+            raise InputError(f"{DICTIONARY} was written by hand, and would be lost. Rename it.")
+        else:
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text, "utf-8")
+            say(f"Wrote {DICTIONARY}.")
+    except OSError as error:
+        raise InputError(f"Cannot use {DICTIONARY}: {error.strerror or error}.") from None

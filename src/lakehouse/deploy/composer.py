@@ -1,0 +1,136 @@
+"""A Composer environment: its bucket, and its Airflow."""
+
+import base64
+import hashlib
+import re
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+import requests
+from google.api_core.exceptions import PreconditionFailed
+
+from lakehouse.airflow_api import AirflowApi
+from lakehouse.config.yaml_file import read_text
+from lakehouse.deploy.bundle import Bundle, archive_name
+from lakehouse.deploy.cloud import TIMEOUT, Clients, asking_for, refusal
+from lakehouse.errors import InputError, LakehouseError
+from lakehouse.project import SETTINGS_FILE, Project
+
+OWNER_KEY = "lakehouse-project"
+POLL_SECONDS = 5
+
+
+def environment_name(project: Project) -> str:
+    if not (settings := project.environment.composer):
+        raise InputError(
+            f"{SETTINGS_FILE}: environments.{project.environment_name}.composer is missing. "
+            "Add `composer: {name: NAME, region: REGION}`."
+        )
+    return f"projects/{project.environment.project}/locations/{settings.region}/environments/{settings.name}"
+
+
+class Composer:
+    def __init__(self, project: Project, clients: Clients) -> None:
+        self._project, self.name = project, environment_name(project)
+        with asking_for(project, f"The Composer environment {self.name}", "roles/composer.user"):
+            self._config = clients.composer.get_environment(request={"name": self.name}, timeout=TIMEOUT).config
+        if not (self._config.dag_gcs_prefix and self._config.airflow_uri):
+            raise LakehouseError(f"{self.name} is still being created. Wait until it runs.")
+        if "-airflow-3" not in (image := self._config.software_config.image_version):
+            raise InputError(f"{self.name} runs {image}, but the DAGs need Airflow 3. Name another environment.")
+        self.bucket = clients.storage.bucket(self._config.dag_gcs_prefix.split("/")[2])
+        clients.airflow.hooks["response"] = [self._name_refusal]
+        self.airflow = AirflowApi(self._config.airflow_uri, clients.airflow)
+
+    def missing_packages(self) -> list[str]:
+        """Of requirements.txt, those that nobody asked Composer to install. Its image may hold them all the same."""
+        wanted = re.findall(
+            r"(?m)^\s*(\w[\w.-]*)", read_text(self._project.root / "requirements.txt", "requirements.txt")
+        )
+        return [name for name in wanted if name.lower() not in self._config.software_config.pypi_packages]
+
+    def changes(self, bundle: Bundle) -> dict[str, bytes | None]:
+        """What to write to each object, in order, or None to remove one that this project deployed earlier."""
+        changes: dict[str, bytes | None] = {}
+        for name, content in bundle.objects.items():
+            digest = base64.b64encode(hashlib.md5(content, usedforsecurity=False).digest()).decode()
+            if name not in self._objects or self._objects[name].md5_hash != digest:
+                changes[name] = content
+        ours = (
+            name for name, blob in self._objects.items() if (blob.metadata or {}).get(OWNER_KEY) == self._project.name
+        )
+        # A plugin's loader goes before its zip.
+        return changes | dict.fromkeys(sorted((name for name in ours if name not in bundle.objects), reverse=True))
+
+    def change(self, name: str, content: bytes | None) -> None:
+        blob = self.bucket.blob(name)
+        seen = self._objects[name].generation if name in self._objects else 0
+        try:
+            with self._asking_bucket():
+                if content is None:
+                    blob.delete(if_generation_match=seen)
+                else:
+                    blob.metadata = {OWNER_KEY: self._project.name}
+                    blob.upload_from_string(content, "application/octet-stream", if_generation_match=seen)
+        except PreconditionFailed:
+            raise LakehouseError(f"Someone else has just changed {name}. Let their deploy end, then repeat.") from None
+
+    def pool_request(self) -> tuple[str, str] | None:
+        """The method and path that would make the writers' pool a single slot, unless it is one."""
+        name = self._project.pool
+        pools = [pool for pool in self._all("/pools", "pools") if pool["name"] == name]
+        return ("POST", "/pools") if not pools else ("PATCH", f"/pools/{name}") if pools[0]["slots"] != 1 else None
+
+    def set_pool(self, method: str, path: str) -> None:
+        about = "Writers take turns, so a second slot would only make them retry."
+        pool = {"slots": 1, "description": about, "include_deferred": True}
+        self.airflow.call(method, path, pool | {"name" if method == "POST" else "pool": self._project.pool})
+
+    def import_errors(self) -> set[str]:
+        return {
+            f"{error['filename']}: {error['stack_trace']}"
+            for error in self._all("/importErrors", "import_errors")
+            if archive_name(self._project) in PurePosixPath(error["filename"]).parts
+        }
+
+    def wait_for(self, bundle: Bundle, old_errors: set[str], seconds: float) -> list[str]:
+        """The release's DAGs. Airflow parses the zip as one file, so one tagged DAG means that it has seen them all."""
+        deadline = time.monotonic() + seconds
+        while True:
+            dags = [dag["dag_id"] for dag in self._all("/dags", "dags", tags=bundle.release.tag)]
+            errors, late = self.import_errors(), time.monotonic() > deadline
+            if errors and (dags or late or errors - old_errors):
+                advice = "Correct it and deploy again, or deploy the version before."
+                raise LakehouseError("\n".join(["Airflow cannot import the release.", *sorted(errors), advice]))
+            if dags:
+                return sorted(dags)
+            if late:
+                raise LakehouseError(
+                    f"The release is uploaded, but Airflow has not parsed it in {seconds:.0f} seconds. "
+                    f"See the DAG processor's log of {self.name}. The same command waits again."
+                )
+            time.sleep(POLL_SECONDS)
+
+    @cached_property
+    def _objects(self) -> dict[str, Any]:
+        with self._asking_bucket():
+            return {blob.name: blob for part in ("dags/", "plugins/") for blob in self.bucket.list_blobs(prefix=part)}
+
+    def _all(self, path: str, key: str, **query: str) -> Iterator[Any]:
+        offset = 0
+        while items := (page := self.airflow.call("GET", path, limit=100, offset=offset, **query))[key]:
+            yield from items
+            if (offset := offset + len(items)) >= page["total_entries"]:
+                return
+
+    def _asking_bucket(self) -> AbstractContextManager[None]:
+        return asking_for(self._project, f"Composer's bucket {self.bucket.name}", "roles/storage.objectUser")
+
+    def _name_refusal(self, reply: requests.Response, **_: object) -> None:
+        if reply.status_code == requests.codes.forbidden:
+            role = "roles/composer.user and Airflow's Op role"
+            raise refusal(self._project, f"Airflow at {self.airflow.url}", role, reply.text[:200])
