@@ -67,6 +67,8 @@ def run_toy(client):
     run_id = client.post("/dags/toy/dagRuns", json={"logical_date": None}).json()["dag_run_id"]
     path, deadline = f"/dags/toy/dagRuns/{run_id}", time.monotonic() + 240
     while (state := client.get(path).json()["state"]) in ("queued", "running") and time.monotonic() < deadline:
+        # The log of a task that is under way comes from the disk, without a complaint about log servers.
+        assert "served logs" not in client.get(f"{path}/taskInstances/query/logs/1").text
         time.sleep(1)
     assert state == "success"
     return path
