@@ -27,6 +27,20 @@ values:
   overbooking_allowance: 0
   fx_rate_max_age_days: 7
 
+# What `lakehouse why` explains: a gold total, and the Dataform model that has its lines. See docs/operating.md.
+why:
+  table: fact_daily_flight_revenue
+  total: total_gross_revenue
+  entity: bookings
+  lines: sold_bookings
+  amount: fare_usd
+  added: booking
+  dropped: IF(booking_status = 'CANCELLED', 'cancellation', 'no longer sold')
+  changed:
+    rebooking: [flight_id, route_id]
+    fare change: [fare_amount, currency]
+    exchange rate: [usd_per_unit]
+
 environments:
   local:
     project: local

@@ -25,6 +25,11 @@ def render(project: Project, template: str, parameters: Mapping[str, Any] | None
     return Statement(sql, used, tuple(rendering.files))
 
 
+def render_file(project: Project, path: Path) -> str:
+    """One of the project's own SQL files, alone."""
+    return _Rendering(project).file(path)
+
+
 class _Dataset:
     """Turns `silver.stg_x` into the table's quoted id."""
 
@@ -61,8 +66,9 @@ class _Rendering:
             "schema_version": SCHEMA_VERSION,
             "sensitive": {c.name for table in tables_of(project) for c in table.columns if c.sensitivity},
             "columns_of": self._columns_of,
-            "project_sql": lambda name: self._file(project.sql_path(name)),
+            "project_sql": lambda name: self.file(project.sql_path(name)),
             "project_text": lambda text, contract: self._text(text, f"include/contracts/{contract}.yaml"),
+            "setting_text": lambda text: self._text(text, SETTINGS_FILE),
             "check_sql": self._check,
         }
 
@@ -72,9 +78,9 @@ class _Rendering:
     def _check(self, check: Check) -> str:
         if check.path.is_relative_to(ENGINE_SQL):
             return self.fill(check.path.relative_to(ENGINE_SQL).as_posix(), {})
-        return self._file(check.path)
+        return self.file(check.path)
 
-    def _file(self, path: Path) -> str:
+    def file(self, path: Path) -> str:
         label = path.relative_to(self._project.root).as_posix()
         # Editors end a query with a semicolon, but here it becomes a subquery.
         return re.sub(r";(\s*--.*)*\s*\Z", "", self._text(read_text(path, label), label))

@@ -169,6 +169,14 @@ def drop_expired_tables(emulator):
 
 
 @probe
+def job_labels_and_bytes(emulator):
+    job = emulator.submit("SELECT 1", job_config=bigquery.QueryJobConfig(labels={"team": "blue"}))
+    job.result()
+    jobs = "SELECT labels, IFNULL(total_bytes_billed, 0) FROM `region-us`.INFORMATION_SCHEMA.JOBS"
+    assert emulator.rows(f"{jobs} WHERE job_id = '{job.job_id}'") == [([{"key": "team", "value": "blue"}], 0)]
+
+
+@probe
 def job_locations(emulator):
     job = emulator.submit("SELECT 1", location="europe-west2")
     assert emulator.client.get_job(job.job_id, location="europe-west2").location == "europe-west2"

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator
 
 from lakehouse.config.environment import Environment, kept_apart
+from lakehouse.config.why import Why
 from lakehouse.config.yaml_file import Model, Name
 
 Policy = Literal["block", "hold", "wait", "warn"]
@@ -31,6 +32,7 @@ class Settings(Model):
     backfill_step_rows: PositiveInt = 5_000_000
     checks: dict[Name, Policy] = Field(default_factory=dict)
     values: dict[Name, Annotated[Any, BeforeValidator(_value)]] = Field(default_factory=dict)
+    why: Why | None = None
     environments: Annotated[dict[Name, Environment], AfterValidator(kept_apart)]
 
     @field_validator("time_zone")

@@ -1,5 +1,6 @@
 {#- Runs every check on every pending date, records the verdicts, and holds or clears each date. -#}
 {% from "macros.sql" import take_turn, stop_if, differences, mark_dates %}
+{% from "operate/macros.sql" import redacted %}
 {% set columns = columns_of("ops", "verdicts", without="judged_at") %}
 DECLARE turn INT64;
 DECLARE pending_dates ARRAY<DATE>;
@@ -39,7 +40,7 @@ summaries AS (
     check_name,
     business_date,
     COUNT(*) AS offenders,
-    ARRAY_AGG(LEFT(detail, 1000) ORDER BY detail LIMIT 20) AS examples,
+    ARRAY_AGG(LEFT({{ redacted("detail") }}, 1000) ORDER BY detail LIMIT 20) AS examples,
     CONCAT(CAST(COUNT(*) AS STRING), ':', CAST(BIT_XOR(FARM_FINGERPRINT(detail)) AS STRING)) AS fingerprint
   FROM offences
   GROUP BY check_name, business_date

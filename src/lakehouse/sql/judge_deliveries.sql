@@ -1,4 +1,4 @@
-{#- The query that parses and judges each delivery of the due days. Part of accept.sql. -#}
+{#- The query that parses and judges each bronze row in `to_judge`. Part of accept.sql, trace and replay. -#}
 {% from "values.sql" import clean, parse %}
 WITH deliveries AS (
   SELECT
@@ -28,8 +28,7 @@ WITH deliveries AS (
 {% if source.json_in %}
       , IFNULL(JSON_TYPE(SAFE.PARSE_JSON(`{{ source.json_in }}`, wide_number_mode => 'round')) = 'object', FALSE) AS is_object
 {% endif %}
-    FROM {{ bronze[source.name] }}
-    WHERE {{ in_range }} AND {{ arrival_day }} IN UNNEST(due_days)
+    FROM {{ to_judge }}
   ) AS raw
 ),
 

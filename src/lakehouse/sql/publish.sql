@@ -16,6 +16,10 @@ SET batch_dates = ARRAY(
 
 {{ stop_if("ARRAY_LENGTH(batch_dates) = 0") }}
 
+{% if project.settings.why %}
+{% include "operate/record_lines.sql" +%}
+
+{% endif %}
 {% for table in project.gold.values() %}
 {% set columns = columns_of("gold", table.name, without=table.updated_at) %}
 {% set changed = "changed_" ~ table.name %}

@@ -229,6 +229,16 @@ def drop_expired_tables() -> None:
 
 
 @patch
+def job_labels_and_bytes() -> None:
+    """INFORMATION_SCHEMA.JOBS lacks the labels and the bytes billed."""
+    view = import_module("local_bigquery.sql.rules.information_schema")
+    labels = "coalesce(CAST(resource -> '$.configuration.labels' AS MAP(VARCHAR, VARCHAR)), MAP {})"
+    billed = "CAST(resource ->> '$.statistics.query.totalBytesBilled' AS BIGINT)"
+    added = f"map_entries({labels}) AS labels, {billed} AS total_bytes_billed,".replace("{}", "{{}}")
+    view.JOBS = view.JOBS.replace("parent_job_id,", f"parent_job_id, {added}")
+
+
+@patch
 def job_locations() -> None:
     """A job keeps its location, and outside the two multi-regions it is found only with that location."""
     requested: ContextVar[str | None] = ContextVar("location", default=None)

@@ -1,0 +1,30 @@
+"""demo --incident."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from lakehouse.cli.output import say
+from lakehouse.cli.target import Target
+from lakehouse.errors import GateFailed, InputError
+from lakehouse.migrate import migrate
+from lakehouse.operate import queries, status
+from lakehouse.operate.report import counted
+
+
+def stage_incident(target: Target, dags: Sequence[str]) -> None:
+    """Each act is a script that adds rows to bronze once, and returns the arrival dates to run."""
+    project = target.project
+    if not (acts := [queries.incident(project, act) for act in queries.incident_acts(project)]):
+        raise InputError("This project has no incident to show. Add scripts to include/seeds/incident/.")
+    target.airflow_variables()
+    migrate(target.warehouse)
+    for act in acts:
+        days = next(iter(target.warehouse.run(act)), {})
+        if set(days) != {"first_date", "last_date"}:
+            raise InputError(f"{act.files[0]} must end with a SELECT of first_date and last_date.")
+        say(f"\nArrivals of {days['first_date']} to {days['last_date']}")
+        with suppress(GateFailed):  # A held date is what the demo is for.
+            target.run_dags(dags, {name: str(day) for name, day in days.items()})
+    held = [str(row["business_date"]) for row in status.dates(target.warehouse) if row["status"] == "HELD"]
+    print(f"{counted(len(held), 'date')} held{':' if held else '.'}", *held)
+    say("Next: `lakehouse status`, or `lakehouse up` and the Lakehouse page in Airflow's menu.")

@@ -1,0 +1,92 @@
+"""Values on their way through JSON or a spreadsheet, and back."""
+
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from lakehouse.spreadsheet import as_text
+
+SPREADSHEET_DIGITS = 15
+_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_TYPES: dict[str, Callable[[str], Any]] = {
+    "INT64": int,
+    "NUMERIC": Decimal,
+    "FLOAT64": float,
+    "BOOL": lambda text: {"true": True, "false": False}[text.lower()],
+    "DATE": date.fromisoformat,
+    "TIMESTAMP": datetime.fromisoformat,
+}
+
+
+def typed(value: object, kind: str) -> Any:
+    """From JSON, or from text in ISO form. A time without an offset is UTC."""
+    if value is None or kind == "STRING":
+        return value
+    result = _TYPES[kind](str(value))
+    return result.replace(tzinfo=UTC) if isinstance(result, datetime) and not result.tzinfo else result
+
+
+def text_of(value: object) -> str:
+    """As BigQuery casts it back. A spreadsheet takes a time in this form for text, and leaves it alone."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case datetime():
+            return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+        case Decimal():
+            digits = format(value, "f")
+            return digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return str(value)
+
+
+def values_in(text: str | None) -> dict[str, Any]:
+    """A row that TO_JSON_STRING wrote, with every digit."""
+    return dict(json.loads(text or "{}", parse_float=lambda digits: Decimal(text_of(Decimal(digits)))))
+
+
+def exported(value: object) -> str:
+    return as_text(value) if isinstance(value, str) else text_of(value)
+
+
+def restored(original: Any, saved: Any) -> Any:
+    """The original, if opening and saving a file can turn it into `saved`. Else the edit."""
+    if isinstance(saved, str) and as_text(saved[1:]) == saved:
+        saved = saved[1:]
+    if isinstance(original, str):
+        return original if _same_text(original, saved or "") else saved
+    if original is None or saved is None:
+        return saved
+    if isinstance(original, datetime):
+        to_the_minute = saved == original.replace(second=0, microsecond=0)
+        return original if to_the_minute or abs(saved - original) < timedelta(seconds=1) else saved
+    if isinstance(original, Decimal | float | int) and not isinstance(original, bool):
+        return original if _same_number(Decimal(str(original)), Decimal(str(saved))) else saved
+    return saved
+
+
+def _same_text(original: str, saved: str) -> bool:
+    original, saved = (re.sub(r"\r\n?", "\n", text).strip() for text in (original, saved))
+    # Saved in a code page that lacks some of its characters, each of which becomes a question mark or two.
+    lossy = "".join(re.escape(c) if c.isascii() else rf"(?:{re.escape(c)}|\?{{1,2}})" for c in original)
+    if original == saved or ("?" in saved and re.fullmatch(lossy, saved)):
+        return True
+    if _NUMBER.fullmatch(original) and _NUMBER.fullmatch(saved):
+        # 007 comes back as 7, and 123456789012 as 1.23457E+11.
+        before, after = (Decimal(text.replace(",", ".")) for text in (original, saved))
+        return _same_number(before, after, len(after.as_tuple().digits) if "E" in saved else SPREADSHEET_DIGITS)
+    return saved in ("TRUE", "FALSE") and original.upper() == saved
+
+
+def _same_number(original: Decimal, saved: Decimal, digits: int = SPREADSHEET_DIGITS) -> bool:
+    if not (original.is_finite() and saved.is_finite()):
+        return str(original) == str(saved)
+    # Only a number with more digits than were kept can have lost any.
+    shortened = len(saved.normalize().as_tuple().digits) <= digits < len(original.normalize().as_tuple().digits)
+    return original == saved or (
+        shortened and abs(original - saved) < Decimal(10) ** (original.adjusted() - digits + 1)
+    )

@@ -1,0 +1,104 @@
+"""What is worth an alert, and which channels have heard of it. Nothing here needs Airflow."""
+
+import json
+import logging
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+
+from lakehouse.operate import queries
+from lakehouse.operate.report import Row, command, counted
+from lakehouse.project import Project
+from lakehouse.warehouse import Warehouse
+
+SUBJECTS_SHOWN = 10
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Alert:
+    title: str
+    details: list[str]
+    command: str
+
+
+Channels = Mapping[str, Callable[[Alert], None]]
+# A topic, a subject and a channel.
+Notice = tuple[str, str, str]
+
+
+def after_judging(warehouse: Warehouse, channels: Channels) -> None:
+    """One alert a check, for its dates or sources that have begun to fail. Those that pass again are closed."""
+    project, sent = warehouse.project, _open(warehouse)
+    verdicts = warehouse.run(queries.plain(project, "failing", warnings=project.environment.alerts.warnings))
+    failing = set()
+    for check, of_check in groupby(verdicts, lambda row: row["check_name"]):
+        if check not in project.checks:
+            continue
+        subjects = {subject: line for verdict in of_check for subject, line in _subjects(project, verdict)}
+        failing |= {(check, subject) for subject in subjects}
+        for channel, send in channels.items():
+            new = {subject: line for subject, line in subjects.items() if (check, subject, channel) not in sent}
+            if new and _delivered(channel, send, _about_check(project, check, new)):
+                _note(warehouse, [(check, subject, channel) for subject in new], is_open=True)
+    _note(warehouse, [each for each in sent if each[0] in project.checks and each[:2] not in failing], is_open=False)
+
+
+def after_failure(
+    connect: Callable[[], Warehouse], channels: Channels, dag_id: str, task_id: str, alert: Alert
+) -> None:
+    """One alert a DAG, until the task that failed first succeeds. It goes out even if the ledger cannot be read."""
+    told = set()
+    with suppress(Exception):
+        told = {channel for topic, _, channel in _open(connect()) if topic == dag_id}
+    reached = [name for name, send in channels.items() if name not in told and _delivered(name, send, alert)]
+    _note(connect(), [(dag_id, task_id, channel) for channel in reached], is_open=True)
+
+
+def after_success(warehouse: Warehouse, dag_id: str, task_id: str, tasks: Collection[str]) -> None:
+    """`tasks` are those that the DAG has now. One that was removed can never succeed."""
+    ended = [each for each in _open(warehouse) if each[0] == dag_id and (each[1] == task_id or each[1] not in tasks)]
+    _note(warehouse, ended, is_open=False)
+
+
+def _subjects(project: Project, verdict: Row) -> Iterable[tuple[str, str]]:
+    """Each with a line that describes it. A warning without a date is about the sources that its rows name."""
+    day, examples = verdict["business_date"], verdict["examples"]
+    if not day and verdict["policy"] == "warn":
+        named = [(name, text) for text in examples for name in project.sources if f'"source_table":"{name}"' in text]
+        if named:
+            return named
+    subject = str(day or "all dates")
+    return [(subject, f"{subject}: {counted(verdict['offenders'], 'offending row')}, such as {examples[0]}")]
+
+
+def _about_check(project: Project, name: str, subjects: dict[str, str]) -> Alert:
+    check = project.checks[name]
+    which = ", ".join(subjects) if len(subjects) <= 3 else f"{next(iter(subjects))} and {len(subjects) - 1} more"
+    titles = {"block": f"{name} blocks all publication", "hold": f"{name} holds {which}"}
+    details = [f"It requires: {check.description}", *list(subjects.values())[:SUBJECTS_SHOWN]]
+    words = "quarantine list" if name == "quarantine_rate" else "status"
+    return Alert(
+        titles.get(check.policy, f"{name} failed for {which}"), details, command(project.environment_name, words)
+    )
+
+
+def _delivered(channel: str, send: Callable[[Alert], None], alert: Alert) -> bool:
+    try:
+        send(alert)
+    except Exception as error:
+        log.warning("The %s alert was not delivered, and the next run tries again: %s", channel, error)
+        return False
+    return True
+
+
+def _open(warehouse: Warehouse) -> set[Notice]:
+    rows = warehouse.run(queries.plain(warehouse.project, "open_alerts"))
+    return {(row["topic"], row["subject"], row["channel"]) for row in rows}
+
+
+def _note(warehouse: Warehouse, notices: list[Notice], *, is_open: bool) -> None:
+    if notices:
+        alerts = [json.dumps(notice) for notice in notices]
+        warehouse.run(queries.plain(warehouse.project, "note_alerts", alerts=alerts, is_open=is_open))

@@ -1,0 +1,94 @@
+"""How the pipeline stands."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from functools import partial
+
+from google.api_core.exceptions import Forbidden
+
+from lakehouse.operate import quarantine, queries
+from lakehouse.operate.cells import values_in
+from lakehouse.operate.report import Page, Row, Section
+from lakehouse.warehouse import Warehouse
+
+
+def status(warehouse: Warehouse, page: Page) -> tuple[list[Section], int]:
+    """The sections, and how many dates are held."""
+    every_date = dates(warehouse)
+    pending = [
+        {name: row[name] for name in ("business_date", "status", "reason", "published_at")}
+        for row in sorted(reversed(every_date), key=lambda row: row["status"] != "HELD")
+        if row["status"] != "CURRENT"
+    ]
+    sections = together(
+        partial(sources, warehouse),
+        partial(missing_windows, warehouse, page),
+        partial(accounting, warehouse, page),
+        partial(page.section, "dates", "Held and pending dates", page.cut(pending), "None: gold is up to date."),
+        partial(findings, warehouse, page),
+        partial(quarantine.by_reason, warehouse),
+        partial(costs, warehouse, page),
+    )
+    return sections, sum(row["status"] == "HELD" for row in pending)
+
+
+def together(*questions: Callable[[], Section]) -> list[Section]:
+    """Most of a small query's time is waiting."""
+    with ThreadPoolExecutor(len(questions)) as pool:
+        return list(pool.map(lambda question: question(), questions))
+
+
+def dates(warehouse: Warehouse) -> list[Row]:
+    return warehouse.run(queries.plain(warehouse.project, "dates"))
+
+
+def sources(warehouse: Warehouse) -> Section:
+    found = warehouse.run(queries.sources(warehouse.project))
+    rows = []
+    for row in found:
+        hours = warehouse.project.sources[row["source_table"]].fresh_within_hours
+        state = (
+            "STALE" if row["is_stale"] else "no rows" if not row["last_arrival"] else "fresh" if hours else "no limit"
+        )
+        rows.append(
+            {
+                "source_table": row["source_table"],
+                "freshness": state,
+                "last_arrival": row["last_arrival"],
+                "fresh_within_hours": hours,
+                "read_through": row["read_through"],
+            }
+        )
+    return Section("sources", "Sources", rows)
+
+
+def missing_windows(warehouse: Warehouse, page: Page) -> Section:
+    rows = warehouse.run(queries.missing_windows(warehouse.project, page))
+    return page.section("missing_windows", "Missing windows", rows)
+
+
+def accounting(warehouse: Warehouse, page: Page, through: date = date.max) -> Section:
+    rows = warehouse.run(queries.accounting(warehouse.project, page, through))
+    return page.section("accounting", "Bronze = accepted + duplicates + quarantined", rows, "No rows have been read.")
+
+
+def findings(warehouse: Warehouse, page: Page, day: date | None = None) -> Section:
+    rows = warehouse.run(queries.findings(warehouse.project, page, day))
+    rows = [row | {"examples": [*map(_offender, row["examples"])]} for row in rows]
+    return page.section("findings", "Failed checks", rows)
+
+
+def _offender(example: str) -> Row:
+    try:
+        return {name: value for name, value in values_in(example).items() if name != "business_date"}
+    except ValueError:  # The ledger keeps only the start of a long row.
+        return {"row": example}
+
+
+def costs(warehouse: Warehouse, page: Page) -> Section:
+    title = "Jobs and bytes billed, in the last 7 days"
+    try:
+        return page.section("costs", title, warehouse.run(queries.costs(warehouse.project, page)))
+    except Forbidden:
+        return Section("costs", title, [], "Not shown: listing jobs takes the role roles/bigquery.resourceViewer.")

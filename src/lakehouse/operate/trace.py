@@ -1,0 +1,155 @@
+"""All that happened to one key."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from lakehouse.config.contracts import Entity, Gold
+from lakehouse.errors import InputError, suggest
+from lakehouse.operate import queries
+from lakehouse.operate.cells import typed, values_in
+from lakehouse.operate.report import Page, Row, Section
+from lakehouse.project import Project
+from lakehouse.warehouse import Warehouse
+from lakehouse.window import EARLIEST, Window
+
+_TIE_BREAKS = {"arrived_at DESC": "the latest first arrival", "record_id DESC": "the highest content hash"}
+
+
+def traceable(project: Project) -> dict[str, Entity]:
+    """Looking up a restricted key would disclose it."""
+    entities = project.entities.items()
+    return {name: e for name, e in entities if not any(e.columns[column].sensitivity for column in e.key)}
+
+
+def trace(warehouse: Warehouse, parts: Sequence[str], page: Page, only: str | None = None) -> list[Section]:
+    """Looks in each entity whose key the parts can be."""
+    project = warehouse.project
+    entities = traceable(project)
+    if only and only not in entities:
+        raise InputError(f'There is no entity "{only}" with an unrestricted key. {suggest(only, entities)}')
+    entities = {only: entities[only]} if only else entities
+    keys = {name: key for name, entity in entities.items() if (key := _key_of(entity, parts))}
+    if not keys:
+        forms = "; ".join(f"{name}: {' '.join(entity.key)}" for name, entity in entities.items())
+        raise InputError(f"That is no entity's key. Give one value for each column, in order. {forms}.")
+
+    records = {name: warehouse.run(queries.of_key(project, "records", entities[name], keys[name])) for name in keys}
+    # A key that no run has stored may still be among the rows that have not been read.
+    keys = {name: key for name, key in keys.items() if records[name]} or keys
+    since = _since(warehouse, [row for name in keys for row in records[name]])
+    sources = [source for source in project.sources.values() if source.feeds in keys]
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(warehouse.run, [queries.deliveries(project, s, keys[s.feeds], since) for s in sources]))
+    deliveries = [
+        told
+        for source, rows in zip(sources, found, strict=True)
+        for told in _outcomes(entities[source.feeds], rows, records[source.feeds])
+    ]
+    if not deliveries and not any(records.values()):
+        raise InputError(
+            f'No delivery of {" or ".join(keys)} has the key "{" ".join(parts)}". Keys are matched whole, and case '
+            "counts. A record whose key could not be read is in `lakehouse quarantine list`."
+        )
+    deliveries.sort(key=lambda row: (row["arrived_at"] or EARLIEST, row["outcome"] == "duplicate"))
+    sections = [page.section("deliveries", "Deliveries", page.cut(deliveries))]
+    for name, key in keys.items():
+        if entities[name].table:
+            sections += _whereabouts(warehouse, entities[name], key)
+    return sections
+
+
+def _key_of(entity: Entity, parts: Sequence[str]) -> list[Any] | None:
+    """Cleaned and typed as silver has it."""
+    if len(parts) != len(entity.key):
+        return None
+    columns = [entity.columns[name] for name in entity.key]
+    try:
+        key = [typed(p.strip().upper() if c.upper else p.strip(), c.type) for p, c in zip(parts, columns, strict=True)]
+    except (ValueError, KeyError, ArithmeticError):
+        return None
+    return None if any(isinstance(part, int | Decimal) and not _fits(part) for part in key) else key
+
+
+def _fits(number: int | Decimal) -> bool:
+    return Decimal(number).is_finite() and abs(number) < 2**63
+
+
+def _since(warehouse: Warehouse, records: list[Row]) -> datetime:
+    """Bronze need not be read before the key's first arrival, or before what the next run will read."""
+    reached = warehouse.ask("read_so_far.sql")[0]["last_instant"] or EARLIEST
+    unread = Window(reached, reached).read_from(warehouse.project.settings.lookback_days)
+    return min([unread, *(row["arrived_at"] for row in records if row["arrived_at"])])
+
+
+def _outcomes(entity: Entity, deliveries: list[Row], records: list[Row]) -> Iterator[Row]:
+    accepted = {row["record_id"]: row for row in records if row["places"]}
+    statuses = {row["record_id"]: row["quarantine_status"] for row in records if not row["places"]}
+    for row in deliveries:
+        record, copies = accepted.get(row["record_id"]), row["copies"]
+        if not row["is_read"] or not (record or row["record_id"] in statuses):
+            outcomes = [("not read yet", "no run has covered it under the present rules", copies)]
+        elif row["faults"] or not record:
+            outcomes = [
+                ("quarantined", f"{', '.join(row['faults'].split())} ({statuses.get(row['record_id'])})", copies)
+            ]
+        else:
+            first = record["arrived_at"] == row["arrived_at"]
+            outcomes = [(*_standing(entity, record, list(accepted.values())), 1)] * first
+            outcomes += [("duplicate", "the same record came before", copies - first)] * (copies > first)
+        content = {name: value for name, value in values_in(row["record"]).items() if name not in entity.key}
+        for outcome, because, count in outcomes:
+            yield {
+                "arrived_at": row["arrived_at"],
+                "source_table": row["source_table"],
+                "record_id": row["record_id"][: queries.SHORT_ID],
+                "copies": count,
+                "outcome": outcome,
+                "because": because,
+                "record": content,
+            }
+
+
+def _standing(entity: Entity, record: Row, accepted: list[Row]) -> tuple[str, str]:
+    if not entity.table:
+        return "accepted", f"every record of {entity.name} is kept"
+    if len(accepted) == 1:
+        return "winner", "the only accepted record"
+    wins = record["places"][-1] == 1
+    loser = min(accepted, key=lambda row: row["places"][-1] != 2) if wins else record
+    term = next(term for term, place in zip(queries.order_of(entity), loser["places"], strict=True) if place > 1)
+    term = _TIE_BREAKS.get(term, f"the order {term}")
+    return ("winner", f"ahead of the next record by {term}") if wins else ("superseded", f"behind the winner by {term}")
+
+
+def _whereabouts(warehouse: Warehouse, entity: Entity, key: list[Any]) -> Iterator[Section]:
+    project, why = warehouse.project, warehouse.project.settings.why
+    current = warehouse.run(queries.of_key(project, "current_row", entity, key))
+    current = [row | {"record_id": (row["record_id"] or "")[: queries.SHORT_ID]} for row in current]
+    yield Section("silver", f"In silver: {entity.table}", current, "No accepted record has been merged.")
+
+    if why and why.entity == entity.name:
+        lines = warehouse.run(queries.of_key(project, "published_lines", entity, key))
+        own = dict(zip(entity.key, key, strict=True))
+        rows = [{entity.date or "": row["business_date"], **own, **values_in(row["line"])} for row in lines]
+        counted = [{"business_date": row["business_date"], why.amount: row["amount"]} for row in lines]
+        empty = "It counts on no published date: it does not qualify, or its date is held or pending."
+        yield Section("counts", f"Counts toward {why.total}", counted, empty)
+        tables = [table for table in project.gold.values() if table.date]
+    else:
+        rows, tables = current, [table for table in project.gold.values() if {*entity.key} <= {*table.key}]
+        if not tables:
+            empty = "Not known: no gold table has this key, and `why` in include/lakehouse.yaml does not follow it."
+            yield Section("gold", "In gold", [], empty)
+    for table in tables:
+        if found := [each for row in rows for each in _gold_rows(warehouse, table, entity, row)]:
+            yield Section(f"gold.{table.name}", f"In gold: {table.name}", found)
+
+
+def _gold_rows(warehouse: Warehouse, table: Gold, entity: Entity, row: Row) -> list[Row]:
+    values = {table.date or "": row.get(entity.date or ""), **row}
+    if any(values.get(name) is None for name in table.key):
+        return []
+    return warehouse.run(queries.gold_row(warehouse.project, table, values))

@@ -1,0 +1,55 @@
+"""Lets a date publish although it failed a check."""
+
+from datetime import date
+
+from lakehouse.errors import InputError, suggest
+from lakehouse.operate import queries
+from lakehouse.operate.report import Page, Row, counted
+from lakehouse.warehouse import Warehouse
+
+LONGEST_REASON = 1000
+
+
+def checked_reason(reason: str) -> str:
+    if not 0 < len(reason.strip()) <= LONGEST_REASON:
+        raise InputError(f"Give a reason of up to {LONGEST_REASON:,} characters. It is kept for whoever asks later.")
+    return reason.strip()
+
+
+def waive(warehouse: Warehouse, check: str, day: date, person: str, reason: str, seen: str | None = None) -> Row:
+    """`seen` is the fingerprint of the rows that the person was shown. Waiving twice keeps the first waiver."""
+    project, reason = warehouse.project, checked_reason(reason)
+    if check not in project.checks:
+        raise InputError(f'There is no check "{check}". {suggest(check, project.checks)}')
+    if (policy := project.checks[check].policy) == "block":
+        raise InputError(
+            f"{check} is a block, and a block cannot be waived. Correct its cause: see `lakehouse status`."
+        )
+    if policy == "warn":
+        raise InputError(f"{check} only warns, so there is nothing to waive.")
+    found = warehouse.run(queries.findings(project, Page(size=len(project.checks)), day))
+    stopping = {row["check_name"]: row for row in found if row["policy"] != "warn"}
+    if not (verdict := stopping.pop(check, None)):
+        instead = (
+            f"It fails {', '.join(stopping)}." if stopping else "`lakehouse status` lists the dates that are held."
+        )
+        raise InputError(f"{check} does not hold {day}. {instead}")
+    if seen not in (None, verdict["fingerprint"]):
+        raise InputError(f"The rows that fail {check} on {day} have changed since they were shown. Look at them again.")
+    values = {"check_name": check, "fingerprint": verdict["fingerprint"], "person": person, "reason": reason}
+    warehouse.run(queries.plain(project, "waive", day=day, **values))
+    return {
+        "business_date": day,
+        "check_name": check,
+        "offenders": verdict["offenders"],
+        "waived_by": verdict["waived_by"] or person,
+        "waived_because": verdict["waived_because"] or reason,
+        "still_failing": [name for name, row in stopping.items() if not row["waived_by"]],
+    }
+
+
+def outlook(waiver: Row) -> str:
+    done = f"Waived {waiver['check_name']} on {waiver['business_date']}, for {counted(waiver['offenders'], 'row')}."
+    if waiver["still_failing"]:
+        return f"{done} The date still fails {', '.join(waiver['still_failing'])}."
+    return f"{done} The next gold run publishes the date, unless the offending rows change first."

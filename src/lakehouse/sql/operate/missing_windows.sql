@@ -1,0 +1,31 @@
+{#- What each layer has not finished, from the project's start to the furthest that any run has come. -#}
+WITH done AS (
+  SELECT layer, window_start, window_end FROM {{ ops.windows }} WHERE window_start < window_end
+),
+
+bounded AS (
+  SELECT * FROM done
+  UNION ALL
+  SELECT layer, edge, edge
+  FROM UNNEST(['bronze', 'silver']) AS layer
+  CROSS JOIN (
+    SELECT MAX(window_end) AS edge FROM done
+    UNION ALL
+    SELECT LEAST(@began, MIN(window_start)) FROM done
+  )
+  WHERE edge IS NOT NULL AND EXISTS (SELECT 1 FROM done)
+)
+
+SELECT *
+FROM (
+  SELECT
+    layer,
+    MAX(window_end) OVER (
+      PARTITION BY layer ORDER BY window_start, window_end ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    ) AS missing_from,
+    window_start AS missing_to
+  FROM bounded
+)
+WHERE missing_from < missing_to
+ORDER BY missing_from DESC, layer
+LIMIT @size OFFSET @skip

@@ -1,0 +1,8 @@
+{% from "operate/macros.sql" import chosen %}
+SELECT rule, source_table, COUNT(*) AS records, MAX(arrived_at) AS last_arrival
+FROM (
+{{ chosen() }}
+)
+CROSS JOIN UNNEST(quarantine_reasons) AS rule
+GROUP BY rule, source_table
+ORDER BY records DESC, rule, source_table
