@@ -57,7 +57,7 @@ class _Rendering:
             extensions=["jinja2.ext.do"],
             bytecode_cache=_COMPILED,
         )
-        self._jinja.filters |= {"names": _names, "comparable": _comparable}
+        self._jinja.filters |= {"names": _names, "fields": _fields, "comparable": _comparable}
         self._jinja.globals |= {layer: _Dataset(project, layer) for layer in get_args(Layer) if layer != "candidates"}
         self._jinja.globals |= {
             "value": self._value,
@@ -123,6 +123,11 @@ _COMPILED = _CompiledTemplates()
 
 def _names(columns: Iterable[Column | str], prefix: str = "") -> str:
     return ", ".join(f"{prefix}`{column if isinstance(column, str) else column.name}`" for column in columns)
+
+
+def _fields(names: Iterable[str], prefix: str = "") -> str:
+    """For a STRUCT. BigQuery names a field after its column, but the emulator needs the alias."""
+    return ", ".join(f"{prefix}`{name}` AS `{name}`" for name in names)
 
 
 def _comparable(columns: Iterable[Column]) -> str:

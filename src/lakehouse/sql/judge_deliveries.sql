@@ -16,7 +16,7 @@ WITH deliveries AS (
         WHEN NOT is_object THEN 'MALFORMED_PAYLOAD '
 {% endif %}
       END AS fault,
-      STRUCT({{ raw_columns | names("raw.") }}) AS original
+      STRUCT({{ raw_columns | fields("raw.") }}) AS original
     ) AS delivery,
 {% if source.json_in %}
     IF(is_object, raw.`{{ source.json_in }}`, NULL) AS payload,

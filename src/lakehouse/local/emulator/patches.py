@@ -231,7 +231,7 @@ def drop_expired_tables() -> None:
 @patch
 def job_labels_and_bytes() -> None:
     """INFORMATION_SCHEMA.JOBS lacks the labels and the bytes billed."""
-    view = import_module("local_bigquery.sql.rules.information_schema")
+    view: Any = import_module("local_bigquery.sql.rules.information_schema")
     labels = "coalesce(CAST(resource -> '$.configuration.labels' AS MAP(VARCHAR, VARCHAR)), MAP {})"
     billed = "CAST(resource ->> '$.statistics.query.totalBytesBilled' AS BIGINT)"
     added = f"map_entries({labels}) AS labels, {billed} AS total_bytes_billed,".replace("{}", "{{}}")

@@ -9,7 +9,7 @@ UNION ALL
 SELECT
   MIN(IF({{ day }} IN UNNEST(pending_dates), {{ day }}, NULL)),
   '{{ entity.table }}',
-  {{ "TO_JSON_STRING(STRUCT(" ~ public_key | names ~ "))" if public_key else "''" }},
+  {{ "TO_JSON_STRING(STRUCT(" ~ public_key | fields ~ "))" if public_key else "''" }},
   COUNT(*),
   LOGICAL_OR({% for name in entity.required %}{{ " OR " if not loop.first }}`{{ name }}` IS NULL{% endfor %})
 FROM {{ silver[entity.table] }} AS stored

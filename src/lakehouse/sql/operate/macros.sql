@@ -1,6 +1,6 @@
-{#- A line's key in the ledger. `prefix` is a table's alias and a dot. -#}
-{% macro line_key(entity, prefix="") -%}
-TO_JSON_STRING(STRUCT({% for name in entity.key %}{{ prefix }}`{{ name }}` AS `{{ name }}`{{ ", " if not loop.last }}{% endfor %}))
+{#- A line's key in the ledger. -#}
+{% macro line_key(entity) -%}
+TO_JSON_STRING(STRUCT({{ entity.key | fields }}))
 {%- endmacro %}
 
 
@@ -12,7 +12,7 @@ TO_JSON_STRING(STRUCT({% for name in entity.key %}{{ prefix }}`{{ name }}` AS `{
 
 {% macro public_json(columns) -%}
 {% set public = columns | reject("in", sensitive) | list %}
-{{- "TO_JSON_STRING(STRUCT(" ~ public | names ~ "))" if public else "'{}'" }}
+{{- "TO_JSON_STRING(STRUCT(" ~ public | fields ~ "))" if public else "'{}'" }}
 {%- endmacro %}
 
 

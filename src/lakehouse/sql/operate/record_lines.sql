@@ -2,7 +2,7 @@
   Part of publish.sql, before gold changes: notes each date's total, and the lines that differ from those last
   published. It reads only the partitions of the batch's dates.
 -#}
-{% from "operate/macros.sql" import line_key %}
+{% from "operate/macros.sql" import line_key, public_json %}
 {% set why = project.settings.why %}
 {% set entity = project.entities[why.entity] %}
 {% set total_day = "`" ~ project.gold[why.table].date ~ "`" %}
@@ -35,7 +35,7 @@ built AS (
     {{ line_day }} AS business_date,
     {{ line_key(entity) }} AS line_key,
     CAST(SUM(`{{ why.amount }}`) AS NUMERIC) AS amount_after,
-    MIN({{ "TO_JSON_STRING(STRUCT(" ~ why.columns | names ~ "))" if why.columns else "'{}'" }}) AS line_after
+    MIN({{ public_json(why.columns) }}) AS line_after
   FROM {{ candidate(why.lines) }}
   WHERE {{ line_day }} IN UNNEST(batch_dates)
   GROUP BY 1, 2
