@@ -6,7 +6,7 @@ from pathlib import Path
 from lakehouse.errors import InputError, suggest
 
 DEFAULT = "offvia"
-PARTS = ("dags", "include", "dataform", "plugins", "requirements.txt")
+PARTS = ("dags", "include", "dataform", "plugins", "infra", "requirements.txt")
 _PACKAGED = Path(__file__).with_name("projects")
 _CHECKOUT = Path(__file__).parents[2]
 
@@ -31,7 +31,7 @@ def write_project(directory: Path, example: str) -> None:
             # An example has only the parts in which it differs from the default project.
             source = next((base / part for base in (root, example_root()) if (base / part).exists()), None)
             if source and source.is_dir():
-                ignore = shutil.ignore_patterns("__pycache__", "node_modules")
+                ignore = shutil.ignore_patterns("__pycache__", "node_modules", ".terraform*", "*.tfstate*", "tests")
                 shutil.copytree(source, directory / part, ignore=ignore, copy_function=shutil.copyfile)
             elif source:
                 shutil.copyfile(source, directory / part)
