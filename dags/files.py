@@ -6,19 +6,20 @@ it takes every file that is not loaded yet. It also runs at each deadline, to pu
 - **`load` is red.** The file was refused, and none of it was loaded. The log names the line and the fix. Send a
   corrected file, or change `read:` in the contract, after which the next sweep tries the file again.
 - **`senders_reported` says that a date waits.** Its log names the senders. Nothing needs doing before the deadline.
-- **Anything else is red.** See the silver and gold DAGs.
+- **Anything else is red.** See the bronze, silver and gold DAGs.
 """
 
 from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator
 from airflow.sdk import DAG
 
-from lakehouse.airflow import dag_settings, gold_tasks, job, load_files, load_project
+from lakehouse.airflow import dag_settings, gold_tasks, job, load_files, load_project, setup
 
 project = load_project(__file__)
 
 with DAG(**dag_settings(project, "files"), doc_md=__doc__):
+    seed = BigQueryInsertJobOperator(**job(project, "seed"))
     accept = [BigQueryInsertJobOperator(**job(project, f"accept_{source}")) for source in project.sources]
     merge = BigQueryInsertJobOperator(**job(project, "merge"))
 
-    load_files(project) >> accept >> merge
+    setup(project) >> seed >> load_files(project) >> accept >> merge
     gold_tasks(project, after=merge)

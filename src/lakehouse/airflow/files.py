@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Any
 from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import Asset, AssetAlias, AssetOrTimeSchedule, MultipleCronTriggerTimetable, Param
 
-from lakehouse import seeds
 from lakehouse.airflow.context import Context, notify, warehouse_of
 from lakehouse.errors import InputError
 from lakehouse.files.days import deadlines
-from lakehouse.migrate import migrate
 from lakehouse.project import Project
 
 if TYPE_CHECKING:
@@ -56,17 +54,17 @@ def sweep(project: Project) -> PythonOperator:
 def load_files(project: Project) -> PythonOperator:
     def load(**context: Context) -> None:
         """Loads the object that the run names. If it names none, it sweeps the landing bucket."""
-        intake, event = _intake(project, context), context["params"]
+        event = context["params"]
+        if not (project.takes_files or any(event[key] for key in files_form())):
+            return
+        intake = _intake(project, context)
         if (event["bucket"] or event["generation"]) and not event["name"]:
             raise InputError("This run names no object. Trigger it again with a name, or with all three fields blank.")
         if event["bucket"] and event["bucket"] != (landing := intake.buckets.landing.name):
             raise InputError(f'The event is from the bucket "{event["bucket"]}". Only "{landing}" is loaded.')
-        # This may be the first run of all, and a date must not be judged without its references.
-        migrate(intake.warehouse)
-        intake.warehouse.run(seeds.seed(project))
         if event["name"]:
             _load_one(context, intake, event["name"], int(event["generation"] or 0) or None)
-        elif project.takes_files:
+        else:
             _tell(context, intake.sweep())
 
     return PythonOperator(task_id="load", python_callable=load, doc_md=load.__doc__)

@@ -18,6 +18,12 @@ FROM (
   WHERE {{ arrival }} BETWEEN @read_from AND @last_instant{% if thorough %} OR {{ arrival }} IS NULL{% endif +%}
   GROUP BY 2
 {% endfor %}
+  -- A loaded file is read by the next run, whatever its range.
+  UNION ALL
+  SELECT table_name, DATE(landed_at), SUM(row_count)
+  FROM {{ ops.files }}
+  WHERE pending AND DATE(landed_at) NOT BETWEEN DATE(@read_from) AND DATE(@last_instant)
+  GROUP BY 1, 2
 ) AS arrived
 FULL JOIN (
   SELECT * FROM {{ ops.accounting }} WHERE arrival_date BETWEEN DATE(@read_from) AND DATE(@last_instant)
