@@ -80,7 +80,8 @@ def accept(
 
 
 def merge(project: Project, run: Run) -> Statement:
-    parameters = {"silver_rules": project.silver_rules, "run_id": run.id, **merge_parameters(project, run.given_window)}
+    window = None if run.thorough else run.given_window  # Reading history again opens no new date.
+    parameters = {"silver_rules": project.silver_rules, "run_id": run.id, **merge_parameters(project, window)}
     return render(project, "merge.sql", parameters, thorough=run.thorough)
 
 
