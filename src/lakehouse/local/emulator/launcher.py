@@ -11,6 +11,7 @@ from collections.abc import Container
 from pathlib import Path
 
 import patches
+import speed
 import uvicorn
 from local_bigquery import app
 from local_bigquery.engine import database
@@ -23,6 +24,7 @@ def open_warehouse(data_dir: Path, project: str, without: Container[str] = ()) -
     os.chdir(data_dir)
     settings.data_dir, settings.default_project_id = Path(), project
     patches.apply(without)
+    speed.apply(without)
     database.connection()
 
 
