@@ -28,16 +28,9 @@ def verify(project: Project, graph: Mapping[str, Any]) -> int:
     checks = {name: statement for name, statement in statements.items() if name.startswith("gates.")}
     # The judge would repeat each fault of a check, without naming its file.
     _refuse(problem for name, statement in checks.items() for problem in _check_problems(analyzer, name, statement))
+    _refuse(_leaks(Leaks(project, analyzer), actions, checks))
     others = {name: statement for name, statement in statements.items() if name not in checks}
     _refuse(_statement_problems(analyzer, others))
-    leaks = Leaks(project, analyzer)
-    _refuse(problem for statement in checks.values() for problem in leaks.in_check(statement))
-    _refuse(
-        problem
-        for name, action in actions.items()
-        if "type" in action
-        for problem in leaks.in_model(name, name.rpartition(f".{EXAMPLE_PREFIX}_")[2], action, script_of(action))
-    )
     _refuse(view_problems(project, analyzer))
     return len(actions) + len(statements)
 
@@ -94,6 +87,15 @@ def _model_problems(project: Project, analyzer: Analyzer, actions: Mapping[str, 
         for column, kind in columns.items():
             if (found := built[prefix + table].get(column, "missing")) != kind:
                 yield f'{file}: column "{column}" is {found}, but the contract needs {kind}.'
+
+
+def _leaks(leaks: Leaks, actions: Mapping[str, Action], checks: Mapping[str, Statement]) -> Iterator[str]:
+    for statement in checks.values():
+        yield from leaks.in_check(statement)
+    for name, action in actions.items():
+        if "type" in action:
+            model = action["target"]["name"].removeprefix(f"{EXAMPLE_PREFIX}_")
+            yield from leaks.in_model(name, model, action, script_of(action))
 
 
 def _check_problems(analyzer: Analyzer, name: str, statement: Statement) -> Iterator[str]:
