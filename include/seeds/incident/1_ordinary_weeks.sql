@@ -5,7 +5,7 @@ SELECT
   route.*,
   departs,
   CONCAT('OF-', route.number, '-', FORMAT_DATE('%m%d', departs)) AS flight_id
-FROM UNNEST(GENERATE_DATE_ARRAY('2026-10-13', '2026-10-31')) AS departs
+FROM UNNEST(GENERATE_DATE_ARRAY('2026-10-13', '2026-11-02')) AS departs
 CROSS JOIN (
   SELECT '101' AS number, 'JFK' AS origin, 'LHR' AS destination, 'B787-9' AS aircraft, 290 AS seats, 620 AS fare
   UNION ALL SELECT '202', 'LAX', 'NRT', 'A350-900', 325, 480
@@ -57,9 +57,9 @@ IF NOT EXISTS (SELECT 1 FROM {{ bronze.raw_flights }} WHERE flight_id = 'OF-101-
   INSERT INTO {{ bronze.raw_booking_events }} (raw_payload, ingested_at, source_system)
   SELECT
     TO_JSON_STRING(STRUCT(
-      booking_id, CONCAT('CUST-', number, CAST(seat AS STRING)) AS passenger_id, flight_id, origin AS origin_airport,
-      destination AS destination_airport, 'CONFIRMED' AS booking_status, price AS total_amount, 'USD' AS currency,
-      booked_at AS booking_timestamp
+      booking_id AS booking_id, CONCAT('CUST-', number, CAST(seat AS STRING)) AS passenger_id, flight_id AS flight_id,
+      origin AS origin_airport, destination AS destination_airport, 'CONFIRMED' AS booking_status,
+      price AS total_amount, 'USD' AS currency, booked_at AS booking_timestamp
     )),
     TIMESTAMP_ADD(booked_at, INTERVAL 3 SECOND),
     'web'

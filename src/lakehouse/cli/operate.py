@@ -9,7 +9,7 @@ from lakehouse.cli.app import Env, Format, FormatOption, app
 from lakehouse.cli.output import print_rows, say
 from lakehouse.cli.sections import PageNumber, PageSize, person, print_sections
 from lakehouse.errors import GateFailed
-from lakehouse.operate.report import Page, Row, command, counted, for_reading
+from lakehouse.operate.report import Page, Row, command, counted, shown
 from lakehouse.window import parse_date
 
 EXAMPLES_IN_TABLE = 3
@@ -32,14 +32,14 @@ def status(page: PageNumber = 1, limit: PageSize = 14, style: FormatOption = For
 
 
 def _brief(finding: Row) -> Row:
-    shown = [for_reading(example) for example in finding["examples"][:EXAMPLES_IN_TABLE]]
-    rest = finding["offenders"] - len(shown)
+    lines = [shown(example) for example in finding["examples"][:EXAMPLES_IN_TABLE]]
+    rest = finding["offenders"] - len(lines)
     waiver = f", waived by {finding['waived_by']}" if finding["waived_by"] else ""
     return {
         "business_date": finding["business_date"],
         "check_name": finding["check_name"],
         "policy": finding["policy"] + waiver,
-        "offending_rows": "\n".join([*shown, *[f"and {rest:,} more"] * (rest > 0)]),
+        "offending_rows": "\n".join([*lines, *[f"and {rest:,} more"] * (rest > 0)]),
     }
 
 

@@ -3,15 +3,16 @@
 import getpass
 import os
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Annotated, Any
+from decimal import Decimal
+from typing import Annotated
 
 import typer
 
 from lakehouse.cli.app import Format
 from lakehouse.cli.output import print_rows, printable, say
-from lakehouse.operate.report import Row, Section, for_reading
+from lakehouse.operate.report import Row, Section, shown
 
+MOST_COLUMNS = 9
 PageNumber = Annotated[int, typer.Option("--page", min=1, max=10**9, help="Which page of each list.")]
 PageSize = Annotated[int, typer.Option("--limit", min=1, max=10**6, help="The rows of a list on one page.")]
 
@@ -20,7 +21,7 @@ def print_sections(sections: Sequence[Section], style: Format, page: int) -> Non
     """JSON and CSV are one list of rows, each of which names its section."""
     if style == Format.TABLE:
         for section in sections:
-            print_rows([{n: _cell(v) for n, v in row.items()} for row in section.rows], title=section.title)
+            print_rows(_for_terminal(section.rows), title=section.title)
             if not section.rows:
                 print(printable(f"\n{section.title}\n{section.empty}"))
             if section.more:
@@ -41,5 +42,12 @@ def person() -> str:
         return f"uid {os.getuid()}"
 
 
-def _cell(value: Any) -> Any:
-    return for_reading(value) if isinstance(value, datetime | dict | list) else value
+def _for_terminal(rows: Sequence[Row]) -> list[Row]:
+    if len(rows) == 1 and len(rows[0]) > MOST_COLUMNS:
+        return [{"column": name, "value": shown(value)} for name, value in rows[0].items()]
+    amounts = [(name, len(shown(value))) for row in rows for name, value in row.items() if isinstance(value, Decimal)]
+    widths = dict(sorted(amounts))
+    return [
+        {name: value if type(value) is int else shown(value).rjust(widths.get(name, 0)) for name, value in row.items()}
+        for row in rows
+    ]

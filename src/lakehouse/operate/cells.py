@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 from lakehouse.spreadsheet import as_text
 
@@ -55,6 +56,8 @@ def exported(value: object) -> str:
 
 def restored(original: Any, saved: Any) -> Any:
     """The original, if opening and saving a file can turn it into `saved`. Else the edit."""
+    if saved == original:
+        return original
     if isinstance(saved, str) and as_text(saved[1:]) == saved:
         saved = saved[1:]
     if isinstance(original, str):
@@ -70,7 +73,7 @@ def restored(original: Any, saved: Any) -> Any:
 
 
 def _same_text(original: str, saved: str) -> bool:
-    original, saved = (re.sub(r"\r\n?", "\n", text).strip() for text in (original, saved))
+    original, saved = (re.sub(r"\r\n?", "\n", normalize("NFC", text)).strip() for text in (original, saved))
     # Saved in a code page that lacks some of its characters, each of which becomes a question mark or two.
     lossy = "".join(re.escape(c) if c.isascii() else rf"(?:{re.escape(c)}|\?{{1,2}})" for c in original)
     if original == saved or ("?" in saved and re.fullmatch(lossy, saved)):

@@ -52,12 +52,13 @@ def export(warehouse: Warehouse, choice: Choice, file: TextIO) -> int:
     sources = [source for name, source in project.sources.items() if any(r["source_table"] == name for r in counts)]
     columns = list(dict.fromkeys(name for source in sources for name in source.columns))
     unreadable = ["source_error", "source_text"] * any(row["rule"] == "UNREADABLE_LINE" for row in counts)
+    notes = ["source_file", "source_line"] * any(source.files for source in sources) + unreadable
     writer, written = csv.writer(file), 0
-    writer.writerow(["record_id", "source_table", "quarantine_reasons", *columns, *unreadable])
+    writer.writerow(["record_id", "source_table", "quarantine_reasons", *columns, *notes])
     for row in warehouse.stream(queries.plain(project, "quarantine_records", **choice.parameters)):
         if project.sources.get(row["source_table"]) in sources:
             values = bronze_row(project, row)
-            cells = [exported(values.get(name)) for name in (*columns, *unreadable)]
+            cells = [exported(values.get(name)) for name in (*columns, *notes)]
             writer.writerow([row["record_id"], row["source_table"], " ".join(row["quarantine_reasons"]), *cells])
             written += 1
     return written

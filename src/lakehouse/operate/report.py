@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from lakehouse.operate.cells import text_of
@@ -49,14 +50,15 @@ def command(environment: str, words: str) -> str:
     return f"lakehouse {words}" + ("" if environment == "local" else f" --env {environment}")
 
 
-def for_reading(value: Any) -> str:
+def shown(value: Any) -> str:
+    """For people to read. An amount has at least two decimals, and loses none."""
     match value:
-        case None:
-            return ""
+        case Decimal() if value.is_finite():
+            return f"{value:,.{max(len(text_of(value).partition('.')[2]), 2)}f}"
         case datetime():
             return value.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "seconds")
         case dict():
-            return ", ".join(f"{name}={for_reading(item)}" for name, item in value.items() if item is not None)
+            return ", ".join(f"{name}={shown(item)}" for name, item in value.items() if item is not None)
         case list():
-            return ", ".join(map(for_reading, value))
+            return ", ".join(map(shown, value))
     return text_of(value)

@@ -54,7 +54,7 @@ def trace(warehouse: Warehouse, parts: Sequence[str], page: Page, only: str | No
             "counts. A record whose key could not be read is in `lakehouse quarantine list`."
         )
     deliveries.sort(key=lambda row: (row["arrived_at"] or EARLIEST, row["outcome"] == "duplicate"))
-    sections = [page.section("deliveries", "Deliveries", page.cut(deliveries))]
+    sections = [page.section("deliveries", "Deliveries", page.cut(_with_changes(project, deliveries)))]
     for name, key in keys.items():
         if entities[name].table:
             sections += _whereabouts(warehouse, entities[name], key)
@@ -110,6 +110,18 @@ def _outcomes(entity: Entity, deliveries: list[Row], records: list[Row]) -> Iter
                 "because": because,
                 "record": content,
             }
+
+
+def _with_changes(project: Project, deliveries: list[Row]) -> list[Row]:
+    """Of each record, only the values that differ from those of the entity's last new record."""
+    latest: dict[str, Row] = {}
+    for row in deliveries:
+        entity, record = project.sources[row["source_table"]].feeds, row.pop("record")
+        row["changes"] = {}
+        if row["outcome"] != "duplicate":
+            row["changes"] = {n: value for n, value in record.items() if value != latest.get(entity, {}).get(n)}
+            latest[entity] = record
+    return deliveries
 
 
 def _standing(entity: Entity, record: Row, accepted: list[Row]) -> tuple[str, str]:

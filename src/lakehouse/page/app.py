@@ -171,7 +171,7 @@ def _failure(_: Request, error: Exception) -> Response:
             # BigQuery's own words can repeat a value, so they stay off the page.
             log.error("The Lakehouse page failed with %s", type(error).__name__)
             code, title = 503, "The warehouse could not be read"
-            text = f"The cause was {type(error).__name__}. Reload this page, or run `lakehouse status` for the whole message."
+            text = f"The cause was {type(error).__name__}. Reload this page. `lakehouse status` tells more."
     return _html("failure.html", code=code, title=title, text=text)
 
 

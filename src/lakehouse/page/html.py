@@ -6,18 +6,11 @@ from typing import Any
 
 import jinja2
 
-from lakehouse.operate.report import counted, for_reading
+from lakehouse.operate.report import counted, shown
 
 
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float, Decimal)
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, Decimal) and value.is_finite():
-        places = len(for_reading(value).partition(".")[2])
-        return f"{value:,.{max(places, 2)}f}"
-    return f"{value:,}" if type(value) is int else for_reading(value)
 
 
 _JINJA = jinja2.Environment(
@@ -26,7 +19,7 @@ _JINJA = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_JINJA.filters |= {"shown": _shown, "counted": counted}
+_JINJA.filters |= {"shown": shown, "counted": counted}
 _JINJA.tests["figure"] = _is_number
 
 

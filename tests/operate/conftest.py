@@ -1,0 +1,14 @@
+import pytest
+
+from lakehouse.operate.report import Page
+
+
+@pytest.fixture
+def rows_of():
+    """Turns an answer into its rows by section."""
+    return lambda sections: {section.name: list(section.rows) for section in sections}
+
+
+@pytest.fixture
+def everything():
+    return Page(size=1000)

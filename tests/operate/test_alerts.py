@@ -1,0 +1,94 @@
+"""Airflow's own task callbacks and notifiers, in `lakehouse run`, against servers on loopback."""
+
+import pytest
+
+from lakehouse.operate import incidents
+from lakehouse.operate.incidents import Alert
+from tests.lake import Lake, edit
+from tests.operate.receivers import Mail, Webhook, receiver
+from tests.rows import booking, cancel, flight
+
+TEXT = "<!channel> {{ 7*7 }}"
+
+
+def test_an_incident_is_told_once_until_it_ends(lake):
+    heard = {"steady": [], "flaky": []}
+    down = True
+
+    def flaky(alert):
+        if down:
+            raise OSError("no answer")
+        heard["flaky"].append(alert.title)
+
+    channels = {"flaky": flaky, "steady": lambda alert: heard["steady"].append(alert.title)}
+
+    def judged(day, *rows):
+        lake.insert(*rows)
+        lake.silver(day, sources=dict.fromkeys(source for source, _ in rows))
+        lake.step("judge")
+        incidents.after_judging(lake.warehouse, channels)
+
+    held = "no_overbooking holds 2026-10-20"
+    stale = "stale_source failed for raw_booking_events"
+    judged(10, flight("F", 20, seats=1), booking("A"), booking("B"))
+    assert heard == {"steady": [held], "flaky": []}
+    down = False
+    judged(11, booking("C", "11 09:00"))
+    assert heard == {"steady": [held, stale], "flaky": [held, stale]}
+    judged(11, cancel("B", "11 10:00"), cancel("C", "11 10:00"))
+    judged(11, booking("D", "11 11:00"), *(booking(f"N{number}", "11 11:00", fare=-1) for number in range(20)))
+    assert heard["steady"] == [held, stale, held, "quarantine_rate failed for raw_flight_bookings"]
+
+    heard["steady"].clear()
+    for task, works in [("one", False), ("two", False), ("two", True), ("one", False), ("one", True), ("two", False)]:
+        if works:
+            incidents.after_success(lake.warehouse, "a_dag", task, ["one", "two"])
+        else:
+            incidents.after_failure(lambda: lake.warehouse, channels, "a_dag", task, Alert(task, [], ""))
+    assert heard["steady"] == ["one", "two"]
+
+
+def test_a_failure_is_told_even_without_a_warehouse():
+    def connect():
+        raise ConnectionError
+
+    heard = []
+    with pytest.raises(ConnectionError):
+        incidents.after_failure(connect, {"webhook": heard.append}, "a_dag", "a_task", Alert("failed", [], ""))
+    assert [alert.title for alert in heard] == ["failed"]
+
+
+@pytest.mark.slow
+def test_each_channel_hears_of_a_hold_and_a_failure_as_text(new_project, shared_home, lakehouse):
+    root = new_project()
+    alerts = "    alerts: {webhook: hook, slack: chat, email: [on-call@example.com]}\n"
+    edit(root / "include/lakehouse.yaml", "    project: local\n", f"    project: local\n{alerts}")
+    edit(
+        root / "include/sql/checks/no_overbooking.sql",
+        "COUNT(*) AS sold,",
+        "COUNT(*) AS sold, MIN(customer_id) AS customer_id,",
+    )
+    edit(root / "dataform/definitions/sold_bookings.sqlx", "config {", "config {{")
+    lake = Lake(root, shared_home).set_up()
+    lake.insert(flight(TEXT, 20, seats=1), booking("A", flight_id=TEXT), booking("B", flight_id=TEXT), booking("C"))
+
+    with receiver(Webhook) as hook, receiver(Webhook) as chat, receiver(Mail) as mail:
+        connections = {"HOOK": hook, "CHAT": chat, "SMTP_DEFAULT": mail}
+        variables = {f"AIRFLOW_CONN_{name}": server.connection for name, server in connections.items()}
+        chat.healthy = False
+        first = lakehouse(root, "run", "--from", "2026-10-10", "--to", "2026-10-10", code=1, **variables)
+        chat.healthy = True
+        lakehouse(root, "run", "--from", "2026-10-10", "--to", "2026-10-10", code=1, **variables)
+
+    assert "offvia_gold.judge failed" not in first.stderr
+    titles = ["no_overbooking holds 2026-10-20", "offvia_gold failed at compile"]
+    assert [(alert["title"], alert["command"]) for alert in hook.received] == [(t, "lakehouse status") for t in titles]
+    assert [message["Subject"] for message in mail.received] == [f"offvia (local): {title}" for title in titles]
+    assert [alert["text"].splitlines()[0] for alert in chat.received] == [f"offvia (local): {t}" for t in titles]
+    assert TEXT in hook.received[0]["details"][1]
+    texts = [chat.received[0]["text"], mail.received[0].get_body().get_content()]
+    assert all("&lt;!channel&gt; {{ 7*7 }}" in text for text in texts)
+    logs = "".join(log.read_text() for log in shared_home.path.rglob("offvia_gold.*.log"))
+    assert "The slack alert was not delivered" in logs
+    assert "a-secret-path" not in logs
+    assert all("C-7" not in text for text in [*texts, repr(hook.received), first.stderr])
