@@ -48,6 +48,11 @@ class AirflowApi:
             if len(tasks) >= page["total_entries"] or not page["task_instances"]:
                 return tasks
 
+    def notices(self, run: str) -> list[str]:
+        """The warnings of the tasks that stayed green."""
+        entries = self.call("GET", f"{run}/taskInstances/~/xcomEntries", xcom_key="notice", limit=100)["xcom_entries"]
+        return [self.call("GET", f"{run}/taskInstances/{e['task_id']}/xcomEntries/notice")["value"] for e in entries]
+
     def error_of(self, run: str, task: dict[str, Any]) -> tuple[str, str]:
         """The class and the message of the exception in a failed task's log."""
         path = f"{run}/taskInstances/{task['task_id']}/logs/{task['try_number']}"

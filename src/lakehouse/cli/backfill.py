@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 2
 ENDED = {"success", "failed", "skipped", "upstream_failed", "removed"}
+BUSY = {"running": "", "up_for_retry": " (failed, and will try again)"}
 
 
 @app.command()
@@ -85,13 +86,19 @@ def _follow(airflow: "AirflowApi", dag_id: str, conf: dict[str, Any]) -> None:
         bar = progress.add_task("queued", total=None)
         while True:
             state, tasks = airflow.call("GET", run)["state"], airflow.tasks(run)
-            running = ", ".join(task["task_id"] for task in tasks if task["state"] == "running")
+            running = ", ".join(t["task_id"] + BUSY[t["state"]] for t in tasks if t["state"] in BUSY)
             ended = sum(task["state"] in ENDED for task in tasks)
             progress.update(bar, total=len(tasks), completed=ended, description=running or state)
             if state in ENDED:
                 break
             time.sleep(POLL_SECONDS)
+    for notice in airflow.notices(run):
+        say(notice)
     failed = [task for task in tasks if task["state"] == "failed"]
-    raise_for([(f"{dag_id}.{t['task_id']}", *airflow.error_of(run, t), f"{page}/tasks/{t['task_id']}") for t in failed])
+    raise_for([(f"{dag_id}.{task['task_id']}", *airflow.error_of(run, task), _log_page(page, task)) for task in failed])
     if state != "success":
         raise LakehouseError(f"The run was marked as failed: {page}")
+
+
+def _log_page(run_page: str, task: dict[str, Any]) -> str:
+    return f"{run_page}/tasks/{task['task_id']}" + (f"/mapped/{task['map_index']}" if task["map_index"] >= 0 else "")
