@@ -15,6 +15,16 @@ from tests.lake import Lake, edit
 _suffixes = (f"_t{number}" for number in itertools.count())
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker. So do all the scheduler's tests, which share an Airflow, and start first."""
+    items.sort(key=lambda item: item.path.parent.name != "scheduler")
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("scheduler" if item.path.parent.name == "scheduler" else item.path.stem)
+        )
+
+
 @pytest.fixture(scope="session")
 def shared_home(tmp_path_factory):
     home = services.Home(tmp_path_factory.mktemp("home"))

@@ -16,8 +16,8 @@ CURRENT = ("CURRENT", None)
 
 
 def revenue(lake):
-    query = "SELECT EXTRACT(DAY FROM flight_date), SUM(total_gross_revenue) FROM {gold}.fact_daily_flight_revenue GROUP BY 1"
-    return dict(lake.tuples(query))
+    columns = "EXTRACT(DAY FROM flight_date), SUM(total_gross_revenue)"
+    return dict(lake.tuples(f"SELECT {columns} FROM {{gold}}.fact_daily_flight_revenue GROUP BY 1"))
 
 
 def failing(lake):
@@ -41,8 +41,8 @@ def test_money_is_converted_at_the_sale_date_and_rounded_by_the_fare(lake):
     lake.run(10, sources=SOURCES)
     assert revenue(lake) == {1: Decimal("20.13")}
     assert lake.tuples(
-        "SELECT flight_id, total_passengers_booked, seat_occupancy_percentage, total_gross_revenue, average_ticket_price "
-        "FROM {gold}.fct_flight_performance"
+        "SELECT flight_id, total_passengers_booked, seat_occupancy_percentage, total_gross_revenue, "
+        "average_ticket_price FROM {gold}.fct_flight_performance"
     ) == [
         ("F", 1, Decimal("33.33"), Decimal("0.11"), Decimal("0.11")),
         ("G", 2, None, Decimal("20.02"), Decimal("10.01")),

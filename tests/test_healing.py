@@ -30,7 +30,8 @@ def test_reconciliation_heals_what_the_lookback_missed_and_what_people_changed(l
         DELETE FROM {silver}.records_bookings WHERE booking_id = 'G';
         DELETE FROM {quarantine}.quarantine_invalid_bookings WHERE TRUE;
         UPDATE {gold}.fct_flight_performance SET total_gross_revenue = 5 WHERE TRUE;
-        INSERT INTO {gold}.fact_daily_flight_revenue (flight_date, route_id) VALUES (DATE '1999-01-01', 'X'), (NULL, 'X');
+        INSERT INTO {gold}.fact_daily_flight_revenue (flight_date, route_id)
+          VALUES (DATE '1999-01-01', 'X'), (NULL, 'X');
         DELETE FROM {gold}.dim_flight_routes WHERE TRUE;
         """
     )

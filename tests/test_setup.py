@@ -1,5 +1,8 @@
 """Migrations and seeds."""
 
+import re
+from pathlib import Path
+
 import pytest
 from google.api_core.exceptions import BadRequest
 from google.cloud import bigquery
@@ -31,7 +34,7 @@ def test_an_incompatible_table_is_named_and_nothing_changes(empty):
 def test_a_producers_tables_are_adopted_and_seeds_never_undo_an_edit(empty):
     empty.sql(
         """
-        CREATE TABLE {bronze}.raw_cancellations (Booking_Id STRING NOT NULL, theirs INT64, ingestion_timestamp TIMESTAMP);
+        CREATE TABLE {bronze}.raw_cancellations (Booking_Id STRING, theirs INT64, ingestion_timestamp TIMESTAMP);
         INSERT INTO {bronze}.raw_cancellations VALUES ('A', 1, TIMESTAMP '2026-10-10');
         CREATE TABLE {bronze}.ref_airports AS SELECT 'jfk' AS iata_code, 'Queens' AS city;
         """
@@ -86,3 +89,17 @@ def test_tables_are_partitioned_and_clustered_as_their_contracts_say(lake):
     assert layout("silver", "stg_flight_bookings") == ("flight_date", ["route_id", "booking_status"])
     assert layout("gold", "fact_daily_flight_revenue") == ("flight_date", ["route_id"])
     assert lake.client.get_dataset(lake.project.dataset("candidates")).default_table_expiration_ms
+
+
+def test_the_example_in_the_docs_adds_a_table_with_no_python(new_project, shared_home):
+    root, manual = new_project(), (Path(__file__).parents[1] / "docs/contracts.md").read_text()
+    for name, text in re.findall(r"`((?:include|dataform)/\S+)`:\n\n```\w+\n(.*?)```", manual, re.S):
+        (root / name).write_text(text)
+    lake = Lake(root, shared_home).set_up()
+    bag = {"paid_on": "2026-10-09", "ingested_at": "2026-10-10 09:00:00"}
+    lake.insert(
+        *(("raw_bags", bag | {"bag_id": key, "fee": fee}) for key, fee in zip("AABC", (30, 30, 45, -1), strict=True))
+    )
+    lake.run(10, sources=["raw_bags"])
+    assert lake.tuples("SELECT fees FROM {gold}.daily_bag_fees") == [(75,)]
+    assert lake.tuples("SELECT quarantine_reasons FROM {quarantine}.quarantine_invalid_bags") == [(["NEGATIVE_FEE"],)]

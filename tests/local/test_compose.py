@@ -58,7 +58,7 @@ def test_compose_runs_every_service_of_up_and_checks_each_that_stays():
 def test_the_build_context_holds_all_that_the_wheel_is_made_of():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
     wheel = settings["tool"]["hatch"]["build"]["targets"]["wheel"]
-    needed = [*wheel["packages"], *wheel["force-include"], settings["project"].get("readme", "pyproject.toml")]
+    needed = [*wheel["only-include"], *wheel["force-include"], settings["project"].get("readme", "pyproject.toml")]
     admitted = {line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")}
     assert {Path(path).parts[0] for path in needed} <= admitted
 

@@ -1,0 +1,37 @@
+"""Runs sqlfluff on SQL as BigQuery gets it: each project's own files, and the statements that the engine builds."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from sqlfluff.cli.commands import lint
+
+from lakehouse.catalog import statements_of
+from lakehouse.project import Project
+from lakehouse.templates import render_file
+
+ROOT = Path(__file__).parents[1]
+# Generated SQL is held to the rules about meaning, not to those about layout and naming.
+GENERATED = "[sqlfluff]\nrules = AL04, AL08, AM01, AM02, AM07, CP01, CP04, CV05, CV08, ST03\n"
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        files = {".sqlfluff": (ROOT / ".sqlfluff").read_text(), "generated/.sqlfluff": GENERATED}
+        for root in (ROOT, *sorted(ROOT.glob("examples/*"))):
+            project = Project(root)
+            for path in project.sql_path("").rglob("*.sql"):
+                # A macro can make a line of any length.
+                files[str(path.relative_to(ROOT))] = "-- sqlfluff:max_line_length:200\n" + render_file(project, path)
+            for name, make in statements_of(project).items():
+                # One source of each project stands for the others, which take seconds each.
+                if "accept_" not in name or name.endswith(next(iter(project.sources))):
+                    files[f"generated/{project.name}_{name}.sql"] = make().sql
+        for name, text in files.items():
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_text(text.rstrip() + "\n")
+        return lint([scratch, "--processes=2", "--disable-progress-bar"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
