@@ -104,6 +104,14 @@ def safe_functions_in_merge(emulator):
 
 
 @probe
+def trim_all_whitespace(emulator):
+    text = r"'\t\u00a0 a b\r\n'"
+    assert emulator.rows(f"SELECT TRIM(TRIM({text})), LTRIM({text}), RTRIM({text}), TRIM(' a', 'a')") == [
+        ("a b", "a b\r\n", "\t\u00a0 a b", " ")
+    ]
+
+
+@probe
 def json_value_of_malformed_text(emulator):
     sql = """SELECT JSON_VALUE(text, '$.a') FROM UNNEST(['oops', '{"a": "b"}']) AS text ORDER BY 1"""
     assert emulator.rows(sql) == [(None,), ("b",)]

@@ -137,6 +137,20 @@ def json_value_of_malformed_text() -> None:
 
 
 @patch
+def trim_all_whitespace() -> None:
+    """TRIM removes tabs and line breaks too. DuckDB's removes only spaces."""
+    blank = r"[\t-\r\x{85}\pZ]+"
+
+    def rule(node: Any, context: Any) -> Any:
+        if not isinstance(node, exp.Trim) or node.expression:
+            return node
+        ends = {"LEADING": f"^{blank}", "TRAILING": f"{blank}$"}.get(node.args.get("position"), f"^{blank}|{blank}$")
+        return exp.Anonymous(this="regexp_replace", expressions=[node.this, *map(exp.Literal.string, (ends, "", "g"))])
+
+    rules.NODE_RULES.append(rule)
+
+
+@patch
 def strict_parse_json() -> None:
     """DuckDB reads NaN, Infinity and trailing commas as JSON; BigQuery does not."""
     # Whole strings and other characters, up to a sloppy token that is therefore outside any string.
