@@ -64,12 +64,12 @@ def judge(warehouse: Warehouse, path: Path) -> list[Attempt]:
         if own := {attempt.line: attempt for attempt in attempts if attempt.source is source}:
             fields = [_ID, *(Field(name, column.type, required=True) for name, column in source.columns.items())]
             for line in _read(path, fields):
-                if attempt := own.get(line.line):
-                    _compare(attempt, source, line, bronze_row(project, originals[attempt.record_id]))
+                if found := own.get(line.line):
+                    _compare(found, source, line, bronze_row(project, originals[found.record_id]))
     _settle_repeats(attempts)
     for source, batch in _batches(attempts):
-        found = warehouse.run(queries.judge_fixes(project, source, [each.fix for each in batch if each.fix]))
-        faults = {row["record_id"]: row["faults"] for row in found}
+        rejected = warehouse.run(queries.judge_fixes(project, source, [each.fix for each in batch if each.fix]))
+        faults = {row["record_id"]: row["faults"] for row in rejected}
         for attempt in batch:
             if attempt.record_id in faults:
                 attempt.outcome, attempt.because = STILL_BAD, ", ".join(faults[attempt.record_id].split())

@@ -18,7 +18,7 @@ def status(warehouse: Warehouse, page: Page) -> tuple[list[Section], int]:
     every_date = dates(warehouse)
     pending = [
         {name: row[name] for name in ("business_date", "status", "reason", "published_at")}
-        for row in sorted(every_date[::-1], key=lambda row: row["status"] != "HELD")
+        for row in sorted(every_date, key=lambda row: (row["status"] == "HELD", row["business_date"]), reverse=True)
         if row["status"] != "CURRENT"
     ]
     sections = together(

@@ -51,7 +51,8 @@ def trace(warehouse: Warehouse, parts: Sequence[str], page: Page, only: str | No
     if not deliveries and not any(records.values()):
         raise InputError(
             f'No delivery of {" or ".join(keys)} has the key "{" ".join(parts)}". Keys are matched whole, and case '
-            "counts. A record whose key could not be read is in `lakehouse quarantine list`."
+            "counts. It may be in a window that `lakehouse status` lists as missing or, if its key could not be "
+            "read, in `lakehouse quarantine list`."
         )
     deliveries.sort(key=lambda row: (row["arrived_at"] or EARLIEST, row["outcome"] == "duplicate"))
     sections = [page.section("deliveries", "Deliveries", page.cut(_with_changes(project, deliveries)))]
@@ -74,7 +75,7 @@ def _key_of(entity: Entity, parts: Sequence[str]) -> list[Any] | None:
 
 
 def _fits(number: int | Decimal) -> bool:
-    return Decimal(number).is_finite() and abs(number) < 2**63
+    return Decimal(number).is_finite() and -(2**63) < number < 2**63
 
 
 def _since(warehouse: Warehouse, records: list[Row]) -> datetime:
@@ -140,7 +141,8 @@ def _whereabouts(warehouse: Warehouse, entity: Entity, key: list[Any]) -> Iterat
     project, why = warehouse.project, warehouse.project.settings.why
     current = warehouse.run(queries.of_key(project, "current_row", entity, key))
     current = [row | {"record_id": (row["record_id"] or "")[: queries.SHORT_ID]} for row in current]
-    yield Section("silver", f"In silver: {entity.table}", current, "No accepted record has been merged.")
+    empty = "It has no row: no record was accepted and merged, or a later file replaced its file."
+    yield Section("silver", f"In silver: {entity.table}", current, empty)
 
     if why and why.entity == entity.name:
         lines = warehouse.run(queries.of_key(project, "published_lines", entity, key))

@@ -56,13 +56,13 @@ class Visit:
     def show(self, template: str, **context: Any) -> Response:
         project = self.project
         keys = [" ".join(entity.key) for entity in traceable(project).values()]
-        shared = {
+        shared: dict[str, Any] = {
             "project": project,
             "keys": list(dict.fromkeys(keys)),
             "command": partial(command, project.environment_name),
         }
-        permissions = {"may_waive": host.may_waive(project, self.user), "paused": host.gold_is_paused(project)}
-        return _html(template, **shared, **permissions, **context)
+        shared |= {"may_waive": host.may_waive(project, self.user), "paused": host.gold_is_paused(project)}
+        return _html(template, **shared, **context)
 
 
 @lru_cache(maxsize=1)
@@ -84,8 +84,10 @@ def create_app(plugin_file: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.plugin_file = plugin_file
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for path, view in {"/": _overview, "/date": _date, "/trace": _trace, "/quarantine": _quarantine}.items():
-        app.get(path)(view)
+    app.get("/")(_overview)
+    app.get("/date")(_date)
+    app.get("/trace")(_trace)
+    app.get("/quarantine")(_quarantine)
     app.post("/waive")(_waive)
     failures = (
         AnyHttpException,
