@@ -27,6 +27,7 @@ def up(env: Env = "local") -> None:
             f"\nPaused: {', '.join(paused)}.\n"
             f"Unpause bronze, silver and gold in the UI, and they catch up from {project.settings.start_date}, "
             "one run at a time.\nFor a long history, `lakehouse backfill` is much faster."
+            "\nUnpause files too, and a loaded file or a deadline brings gold up to date at once."
         )
     say("`lakehouse down` stops everything and keeps the data.")
 
