@@ -1,0 +1,105 @@
+"""Measure this project beside plain Dataform and dbt, on one emulator. docs/performance.md has the method."""
+
+import argparse
+import json
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.cases import WORK, Bench, Sample
+from bench.contenders import CONTENDERS, ROOT, Contender
+from bench.histories import write_inputs
+from bench.report import Results
+from lakehouse.errors import InputError, LakehouseError
+from lakehouse.local import services
+
+OURS_ONLY = ("rebuild-quarter", "rerun", "one-task", "parse")
+CASES = ("increment-small", "backfill-quarter", "increment-large", *OURS_ONLY, "rebuild-small", "rebuild-large")
+
+
+def options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    add = parser.add_argument
+    add("--sizes", nargs=2, type=int, default=[10**6, 10**7], metavar=("SMALL", "LARGE"), help="events of history")
+    add("--months", nargs="+", type=int, default=[*range(1, 13)], help="of 2013's flights; 8 9 10 for a quick trial")
+    add("--repeats", type=int, default=3, help="runs of each case (%(default)s); 0 with --resume only reports")
+    add("--contenders", nargs="+", choices=CONTENDERS, default=[*CONTENDERS])
+    add("--cases", nargs="+", choices=CASES, default=CASES, metavar="CASE", help=", ".join(CASES))
+    add("--directory", type=Path, default=ROOT / ".lakehouse" / "bench", help="for data and results.jsonl")
+    add("--resume", action="store_true", help="keep the runs that the directory has, and add those that it lacks")
+    chosen = parser.parse_args()
+    if not 0 < chosen.sizes[0] < chosen.sizes[1]:
+        parser.error("--sizes takes two positive numbers, the smaller one first.")
+    return chosen
+
+
+def prepare(bench: Bench, results: Path, chosen: argparse.Namespace) -> None:
+    made, wanted = bench.inputs / "made.json", {"sizes": chosen.sizes, "months": chosen.months}
+    if chosen.resume and made.exists():
+        if json.loads(made.read_text()) != wanted:
+            raise InputError(f"These results are for {made.read_text()}. Give the same, or leave out --resume.")
+        return
+    services.stop_all(bench.home)
+    for directory in (bench.inputs, bench.states):
+        shutil.rmtree(directory, ignore_errors=True)
+    bench.inputs.mkdir(parents=True)
+    results.write_text("")
+    print("Generating the inputs...", file=sys.stderr)
+    write_inputs(bench.inputs, *chosen.sizes, chosen.months)
+    made.write_text(json.dumps(wanted))
+
+
+def read(results: Path) -> Results:
+    return Results(map(json.loads, results.read_text().splitlines()))
+
+
+def take(bench: Bench, results: Path, case: str, contender: Contender) -> None:
+    """One more run, saved at once."""
+    size = "small" if case == "rerun" else case.removeprefix("increment-")
+    if size != case and not bench.has_history(contender, size):
+        take(bench, results, f"rebuild-{size}", contender)
+    if case in WORK:
+        sample: Sample = bench.build(contender, case)
+    elif case == "rerun":
+        sample = bench.rerun(contender)
+    elif case in ("one-task", "parse"):
+        sample = bench.parse() if case == "parse" else bench.one_task()
+    else:
+        sample = bench.increment(contender, size)
+    with results.open("a") as file:
+        print(json.dumps({"case": case, "contender": contender.name, **sample}), file=file)
+    print(f"{case:<17} {contender.name:<10} {sample['wall']:7.1f} s", file=sys.stderr)
+
+
+def take_all(bench: Bench, results: Path, cases: Sequence[str], names: Sequence[str], repeats: int) -> None:
+    """In rounds, so that a slow spell of the machine falls on all contenders alike."""
+    contenders = [CONTENDERS[name](bench.home) for name in names]
+    for done in range(repeats):
+        for case in cases:
+            for contender in contenders:
+                applies = contender.name == "lakehouse" or case not in OURS_ONLY
+                if applies and len(read(results).values("wall", case, contender.name)) <= done:
+                    take(bench, results, case, contender)
+
+
+def main() -> int:
+    chosen = options()
+    directory = chosen.directory.resolve()
+    bench, results = Bench(directory), directory / "results.jsonl"
+    try:
+        prepare(bench, results, chosen)
+        take_all(bench, results, chosen.cases, chosen.contenders, chosen.repeats)
+    except (LakehouseError, ValueError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted. Add --resume to go on.", file=sys.stderr)
+        return 130
+    measured = read(results)
+    print(measured.markdown())
+    return int(any(measured.disagreements()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,4 @@
+defaultProject: local
+defaultLocation: US
+defaultDataset: peer
+defaultAssertionDataset: peer

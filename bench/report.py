@@ -1,0 +1,109 @@
+"""Medians, and the ratios that the project holds itself to."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from statistics import median
+from typing import Any
+
+from bench.contents import differing
+
+Sample = Mapping[str, Any]
+COLUMNS = {
+    "wall": "wall s",
+    "warehouse": "warehouse s",
+    "jobs": "jobs",
+    "statements": "statements",
+    "client_mb": "client MB",
+    "emulator_mb": "emulator MB",
+    "load": "load",
+}
+LIMITS = {"<=": operator.le, "<": operator.lt}
+MEMORY_NOISE = 1.1
+
+
+class Results:
+    def __init__(self, samples: Iterable[Sample]) -> None:
+        self.runs: dict[tuple[str, str], list[Sample]] = defaultdict(list)
+        for sample in samples:
+            self.runs[sample["case"], sample["contender"]].append(sample)
+
+    def values(self, figure: str, case: str, contender: str = "lakehouse") -> list[float]:
+        return [run[figure] for run in self.runs.get((case, contender), ()) if figure in run]
+
+    def median(self, figure: str, case: str, contender: str = "lakehouse") -> float:
+        """NaN if it was not measured, and so is any ratio made from it."""
+        return median(self.values(figure, case, contender) or [float("nan")])
+
+    def targets(self) -> Iterator[tuple[str, float, str, float]]:
+        """Each target's name, the measured figure, and its limit."""
+        of = self.median
+        small, large, backfill = "increment-small", "increment-large", "backfill-quarter"
+        day, quarter = of("warehouse", large), of("warehouse", backfill)
+        yield "increment, large / small history", day / of("warehouse", small), "<=", 1.5
+        yield "increment / rebuild, large history", day / of("warehouse", "rebuild-large"), "<=", 0.1
+        yield "backfill / rebuild of the same rows", quarter / of("warehouse", "rebuild-quarter"), "<=", 1.5
+        yield "backfill / dbt's, warehouse time", quarter / of("warehouse", backfill, "dbt"), "<=", 1 / 3
+        yield "backfill / dbt's, jobs", of("jobs", backfill) / of("jobs", backfill, "dbt"), "<=", 1 / 3
+        for peer in ("dataform", "dbt"):
+            yield f"increment / {peer}'s, large history", day / of("warehouse", large, peer), "<", 1
+        yield "gold dates rewritten but unchanged", of("dates_rewritten", large) - of("dates_changed", large), "<=", 0
+        for size in ("small", "large"):
+            floor = of("wall", "one-task") + of("wall", f"increment-{size}", "dataform")
+            yield f"daily run / its floor, {size} history", of("wall", f"increment-{size}") / floor, "<=", 1.5
+        for name, figure in (("tables changed", "tables_changed"), ("Dataform jobs", "dataform_jobs")):
+            yield f"{name} by a rerun", max(self.values(figure, "rerun"), default=float("nan")), "<=", 0
+        memory = of("client_mb", "rebuild-large") / of("client_mb", "rebuild-small")
+        yield "task memory, large / small rebuild", memory, "<=", MEMORY_NOISE
+        yield (
+            "parsing the DAGs / importing their operators",
+            of("parsing", "parse") / of("imports", "parse"),
+            "<=",
+            0.25,
+        )
+
+    def disagreements(self) -> Iterator[str]:
+        """All runs over the same rows must give the same gold, whoever made it and however."""
+        first: dict[str, Sample] = {}
+        for run in (run for runs in self.runs.values() for run in runs if "gold" in run):
+            name = f"{run['contender']}'s {run['case']}"
+            other = first.setdefault(run["case"].replace("backfill", "rebuild"), run)
+            if not run["gold"]:
+                yield f"{name} left gold empty"
+            elif parts := differing(run["gold"], other["gold"]):
+                yield f"{name} differs from {other['contender']}'s {other['case']} in {len(parts)}, first {parts[0]}"
+
+    def markdown(self) -> str:
+        figures = [
+            [case, name, len(runs), *(_number(self.median(figure, case, name)) for figure in COLUMNS)]
+            for (case, name), runs in sorted(self.runs.items())
+        ]
+        targets = [
+            [name, _number(value, 2), f"{sign} {limit:.2g}", verdict(value, sign, limit)]
+            for name, value, sign, limit in self.targets()
+        ]
+        dates = [
+            [case, name, *(runs[0][figure] for figure in ("dates", "dates_changed", "dates_rewritten"))]
+            for (case, name), runs in sorted(self.runs.items())
+            if "dates" in runs[0]
+        ]
+        compared = sum("gold" in run for runs in self.runs.values() for run in runs)
+        sections = [
+            table(["case", "contender", "runs", *COLUMNS.values()], figures),
+            table(["case", "contender", "gold dates", "changed", "rewritten"], dates),
+            table(["target", "measured", "limit", "result"], targets),
+            "\n".join(self.disagreements()) or f"No two of {compared} runs gave different gold from the same rows.",
+        ]
+        return "\n\n".join(sections)
+
+
+def verdict(value: float, sign: str, limit: float) -> str:
+    return "not measured" if value != value else "met" if LIMITS[sign](value, limit) else "missed"
+
+
+def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _number(value: float, decimals: int = 1) -> str:
+    return "" if value != value else f"{value:,.{0 if value >= 100 or value == int(value) else decimals}f}"
