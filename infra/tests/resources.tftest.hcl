@@ -69,6 +69,11 @@ run "dev_can_be_destroyed_and_takes_deliveries" {
   }
 
   assert {
+    condition     = google_service_account.role["dataform"].account_id == "offvia-dev-dataform"
+    error_message = "An account must have the name by which the DAGs know it."
+  }
+
+  assert {
     condition = (
       google_pubsub_subscription.bronze["raw_booking_messages"].bigquery_config[0].table == "${local.project}.offvia_bronze_dev.raw_booking_messages" &&
       google_pubsub_subscription.bronze["raw_booking_messages"].bigquery_config[0].write_metadata &&

@@ -106,8 +106,8 @@ def _dag_files(project: Project, files: Files, unpacker: str) -> Iterator[tuple[
         except SyntaxError as error:
             raise InputError(f"{path}: line {error.lineno}: {error.msg}.") from None
         # A docstring and imports from __future__ must stay first.
-        head = [node for node in body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
-        head += [node for node in body[:1] if isinstance(node, ast.Expr)]
+        futures = [node for node in body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
+        head = [*futures, *(node for node in body[:1] if isinstance(node, ast.Expr))]
         lines = source.split("\n")
         first = max((node.end_lineno or 0 for node in head), default=0)
         lines.insert(first, f'__import__("{unpacker}").activate(__file__.rpartition("/")[0])  # From lakehouse deploy.')

@@ -44,7 +44,7 @@ class Repository:
         if not self.changes:
             return self.head
         project = self._project
-        operations = {
+        operations: dict[str, Any] = {
             path: {"delete_file": {}} if content is None else {"write_file": {"contents": content}}
             for path, content in self.changes.items()
         }

@@ -95,9 +95,9 @@ class Leaks:
             yield from _known(f"{file}: columns.{column}", "sensitivity level", level, self._known_levels)
         needed = {name: (level, f"comes from {origin}") for name, (level, origin) in self._sensitive(sql, {}).items()}
         contract = self._project.gold[gold].columns if gold in self._project.gold else {}
-        for name, column in contract.items():
-            if column.sensitivity:
-                needed.setdefault(name, (column.sensitivity, "is published as a column"))
+        for name, published in contract.items():
+            if published.sensitivity:
+                needed.setdefault(name, (published.sensitivity, f"is published to {gold}.{name}"))
             elif name in named:
                 yield f"include/contracts/{gold}.yaml: columns.{name} needs `sensitivity: {named[name]}`, as in {file}."
         for name, (level, why) in needed.items():
