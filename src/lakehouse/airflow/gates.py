@@ -45,6 +45,7 @@ class Gate(BigQueryCheckOperator):
         for verdict in verdicts:
             self.log.warning("%s: %s", verdict["outcome"], _describe(verdict, len(verdict["examples"])))
         if not (failed := [verdict for verdict in verdicts if verdict["outcome"] == "FAILED"]):
+            self.log.info("Passed: %s", self.check.description)
             return
         dated = all(verdict["business_date"] for verdict in failed)
         dates = f"{len(failed)} date{'s' * (len(failed) > 1)}" if dated else "all dates"
