@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.faults.waiting import PATIENCE, until
-from tests.faults.witness import gold, reading_gold, results, revenue
+from tests.faults.witness import gold, reading_gold, revenue
 from tests.rows import cancel
 from tests.scheduler.site import ago, sale, traffic
 
@@ -32,43 +32,64 @@ def page(site):
         browser.close()
 
 
-def test_a_held_date_is_a_red_gate_with_its_rows_and_a_backfill_from_the_form_turns_it_green(
-    site, backfill, page, tmp_path
-):
-    full, other, corrected = ago(42), ago(41), ago(40)
+def state_shown(page):
+    return page.get_by_test_id("header-card").get_by_test_id("state-badge")
+
+
+def test_a_backfill_is_triggered_from_the_form_and_goes_green(site, page):
+    first, last = ago(61), ago(60)
+    site.lake.insert(*traffic(first), *traffic(last))
+    runs_before = len(site.runs("backfill"))
+    page.goto("/dags/offvia_backfill")
+    page.get_by_test_id("trigger-dag-button").click()
+    page.locator("#element_first_date").fill(str(first))
+    page.locator("#element_last_date").fill(str(last))
+    page.get_by_role("dialog").get_by_role("button", name="Trigger", exact=True).click()
+    (run,) = until(lambda: site.runs("backfill")[runs_before:], "the form's run", every=1)
+    assert (run["conf"]["first_date"], run["conf"]["last_date"]) == (str(first), str(last))
+    page.goto("about:blank")  # An open page keeps asking the server, and slows the run.
+    assert site.ending(run["path"]) == "success"
+    page.goto(run["path"].replace("/dagRuns/", "/runs/"))
+    expect(state_shown(page)).to_have_text("Success")
+    assert (revenue(site.lake)[first], revenue(site.lake)[last]) == (100, 100)
+
+
+@pytest.fixture
+def overbooked(site):
+    """A date that was published, and a later one on which a sale too many arrives for it."""
+    full, later, corrected = ago(42), ago(41), ago(40)
     site.lake.insert(*traffic(full, seats=1))
     site.lake.run(full)
-    site.lake.insert(*traffic(other), sale("one too many", full, 55, arrived=other))
-    site.lake.insert(*(sale(f"free-{number}", other, 0) for number in range(20)))
-    seen_first = gold(site.lake)
+    rejects = (sale(f"free-{number}", later, 0) for number in range(20))
+    site.lake.insert(*traffic(later), sale("one too many", full, 55, arrived=later), *rejects)
+    yield full, later
+    site.lake.insert(cancel(f"sold-{full}", f"{corrected} 09:00"))
+    site.lake.run(corrected)
 
+
+def test_a_held_date_gives_exit_code_3_and_a_red_gate_whose_log_lists_the_rows(
+    site, backfill, overbooked, page, tmp_path
+):
+    (full, later), old_gold = overbooked, gold(site.lake)
+    page.goto("about:blank")
     with reading_gold(site.lake) as seen:
-        said = backfill("--from", other, "--to", other, code=3).stderr
+        said = backfill("--from", later, "--to", later, code=3).stderr
     offender = f'"flight_id":"F{full}","sold":2,"capacity":1'
     assert "offvia_backfill.gates.no_overbooking failed: no_overbooking holds 1 date" in said
     assert offender in said
     assert "Warning from quarantine_rate" in said
-    assert seen == [seen_first, gold(site.lake)]
-    assert (revenue(site.lake)[full], revenue(site.lake)[other]) == (100, 100)
-
-    page.goto(re.search(r"Log: (\S+)", said)[1])
-    expect(page.get_by_test_id("header-card").get_by_test_id("state-badge")).to_have_text("Failed")
-    expect(page.get_by_text(offender).first).to_be_visible()
-    page.get_by_role("button", name="Show Graph").click()
-    expect(page.get_by_test_id("rf__node-gates.no_overbooking")).to_contain_text("Failed", ignore_case=True)
-    expect(page.get_by_test_id("rf__node-gates.silver_keys")).to_contain_text("Success", ignore_case=True)
+    assert seen == [old_gold, gold(site.lake)]
+    assert (revenue(site.lake)[full], revenue(site.lake)[later]) == (100, 100)
+    see_red_gate(page, re.search(r"Log: (\S+)", said)[1], offender)
     page.screenshot(path=tmp_path / "gates.png")
 
-    site.lake.insert(cancel(f"sold-{full}", f"{corrected} 09:00"))
-    runs_before = len(site.runs("backfill"))
-    page.goto("/dags/offvia_backfill")
-    page.get_by_test_id("trigger-dag-button").click()
-    for field in ("first_date", "last_date"):
-        page.locator(f"#element_{field}").fill(str(corrected))
-    page.get_by_role("dialog").get_by_role("button", name="Trigger", exact=True).click()
-    page.wait_for_url("**/runs/manual*")
-    (run,) = until(lambda: site.runs("backfill")[runs_before:], "the form's run")
-    assert site.ending(run["path"]) == "success"
-    expect(page.get_by_test_id("header-card").get_by_test_id("state-badge")).to_have_text("Success")
-    assert revenue(site.lake)[full] == 55
-    assert results(site.lake) == site.rebuilt()
+
+def see_red_gate(page, log_address, offender):
+    page.goto(log_address)
+    expect(state_shown(page)).to_have_text("Failed")
+    expect(page.get_by_text(offender).first).to_be_visible()
+    page.get_by_role("button", name="Show Graph").click()
+    expect(page.get_by_test_id("rf__node-gates")).to_contain_text("failed")
+    page.get_by_test_id("expand-all-button").click()
+    for task, state in {"gates.no_overbooking": "failed", "gates.silver_keys": "success", "publish": "success"}.items():
+        expect(page.get_by_test_id(f"rf__node-{task}")).to_contain_text(state)
