@@ -8,7 +8,7 @@ from google.api_core.exceptions import BadRequest
 from google.cloud.storage import Blob
 
 from lakehouse.files import ledger
-from tests.files.shop import DAY, HEADER, SOURCE, pos, till
+from tests.files.shop import DAY, HEADER, SOURCE, Shop, pos, till
 
 BRONZE = "{bronze}.raw_pos_sales"
 BOOKINGS = (
@@ -160,3 +160,18 @@ def test_a_reference_row_replaces_the_one_with_its_key(airline):
     airline.load("ref_aircraft", "e.csv", "aircraft_type,max_seats\nA320-200,2\n")
     airline.step("seed")
     assert airline.tuples("SELECT max_seats FROM {bronze}.ref_aircraft WHERE aircraft_type = 'A320-200'") == [(2,)]
+
+
+def test_staged_rows_are_as_restricted_as_in_bronze(new_project, shared_home):
+    shop = Shop(new_project("birchline"), shared_home).set_up()
+    tags = {"names": ["projects/local/locations/us/taxonomies/1/policyTags/2"]}
+    live = shop.client.get_table(f"{shop.project.dataset('bronze')}.raw_pos_sales")
+    live.schema = [field.to_api_repr() | ({"policyTags": tags} if field.name == "sku" else {}) for field in live.schema]
+    shop.client.update_table(live, ["schema"])
+    copy = shop.load("raw_pos_sales", pos(1), till(1)).copy
+    with ledger._staged(shop.warehouse, shop.project.sources["raw_pos_sales"], [copy]) as name:
+        staging = shop.client.get_table(name.strip("`"))
+    assert {field.name: field.policy_tags.to_api_repr() for field in staging.schema if field.policy_tags} == {
+        "sku": tags
+    }
+    assert staging.expires > datetime.now(UTC)
