@@ -17,6 +17,8 @@ def unpruned(analyzer, sql):
         ("day BETWEEN @d AND days[0]", True),
         ("day IN UNNEST(days)", True),
         ("day = @d OR (day IN (@d, '2026-01-01') AND amount > 0)", True),
+        ("day IN UNNEST(days) OR day IS NULL", True),
+        ("day IS NOT NULL", False),
         ("FALSE", True),
         ("TRUE", False),
         ("day = @d OR amount > 0", False),

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from lakehouse.typecheck.tree import Node, function_of
 
 COMPARISONS = {"$equal", "$less", "$less_or_equal", "$greater", "$greater_or_equal"}
-RANGES_AND_LISTS = {"$between", "$in", "$in_array"}
+RANGES_AND_LISTS = {"$between", "$in", "$in_array", "$is_null"}  # NULL has a partition of its own.
 READ_NOTHING = {"ResolvedCreateViewStmt", "ResolvedCreateRowAccessPolicyStmt", "ResolvedTruncateStmt"}
 
 
