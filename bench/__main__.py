@@ -2,18 +2,25 @@
 
 import argparse
 import json
+import os
+import platform
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import psutil
+import pyarrow.parquet as pq
+from google.api_core.exceptions import GoogleAPIError
+
 from bench.cases import WORK, Bench, Sample
 from bench.contenders import CONTENDERS, ROOT, Contender
-from bench.histories import write_inputs
+from bench.histories import EVENTS, write_inputs
 from bench.report import Results
 from lakehouse.errors import InputError, LakehouseError
 from lakehouse.local import services
 
+DOC, MARK = ROOT / "docs" / "performance.md", "<!-- results -->"
 OURS_ONLY = ("rebuild-quarter", "rerun", "one-task", "parse")
 CASES = ("increment-small", "backfill-quarter", "increment-large", *OURS_ONLY, "rebuild-small", "rebuild-large")
 
@@ -28,6 +35,7 @@ def options() -> argparse.Namespace:
     add("--cases", nargs="+", choices=CASES, default=CASES, metavar="CASE", help=", ".join(CASES))
     add("--directory", type=Path, default=ROOT / ".lakehouse" / "bench", help="for data and results.jsonl")
     add("--resume", action="store_true", help="keep the runs that the directory has, and add those that it lacks")
+    add("--write-docs", action="store_true", help="also put the results into docs/performance.md")
     chosen = parser.parse_args()
     if not 0 < chosen.sizes[0] < chosen.sizes[1]:
         parser.error("--sizes takes two positive numbers, the smaller one first.")
@@ -83,22 +91,34 @@ def take_all(bench: Bench, results: Path, cases: Sequence[str], names: Sequence[
                     take(bench, results, case, contender)
 
 
+def setting(bench: Bench, chosen: argparse.Namespace) -> str:
+    day = sum(pq.read_metadata(bench.inputs / "day" / f"{name}.parquet").num_rows for name in EVENTS)
+    return (
+        f"Histories of {chosen.sizes[0]:,} (small) and {chosen.sizes[1]:,} (large) events, a day of {day:,}, and "
+        f"{len(chosen.months)} months of flights. {os.cpu_count()} {platform.machine()} cores, "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()}, Python {platform.python_version()}."
+    )
+
+
 def main() -> int:
     chosen = options()
     directory = chosen.directory.resolve()
-    bench, results = Bench(directory), directory / "results.jsonl"
+    bench, results, code = Bench(directory), directory / "results.jsonl", 0
     try:
         prepare(bench, results, chosen)
-        take_all(bench, results, chosen.cases, chosen.contenders, chosen.repeats)
     except (LakehouseError, ValueError, OSError) as error:
-        print(error, file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("Interrupted. Add --resume to go on.", file=sys.stderr)
-        return 130
+        sys.exit(str(error))
+    try:
+        take_all(bench, results, chosen.cases, chosen.contenders, chosen.repeats)
+    except (LakehouseError, GoogleAPIError, OSError, KeyboardInterrupt) as error:
+        print(f"{str(error) or 'Interrupted.'}\nAdd --resume to go on from here.", file=sys.stderr)
+        code = 1
     measured = read(results)
-    print(measured.markdown())
-    return int(any(measured.disagreements()))
+    print(report := f"{setting(bench, chosen)}\n\n{measured.markdown()}")
+    if chosen.write_docs:
+        before, _, after = DOC.read_text().split(MARK)
+        DOC.write_text(f"{before}{MARK}\n\n{report}\n\n{MARK}{after}")
+    return code or int(any(measured.disagreements()))
 
 
 if __name__ == "__main__":
