@@ -13,7 +13,7 @@ from fastapi import Depends, FastAPI, Form, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
-from google.api_core.exceptions import GoogleAPIError, NotFound
+from google.api_core.exceptions import Forbidden, GoogleAPIError, NotFound
 from google.auth.exceptions import GoogleAuthError
 from requests import RequestException
 from starlette.exceptions import HTTPException as AnyHttpException
@@ -167,8 +167,9 @@ def _failure(_: Request, error: Exception) -> Response:
             code, title, text = 400, "That did not work", f'"{error.errors()[0]["loc"][-1]}" is missing or not valid.'
         case LakehouseError():
             code, title, text = 400, "That did not work", str(error)
-        case NotFound():
-            code, title, text = 503, "No tables yet", "Run the bronze DAG or `lakehouse setup`, and reload this page."
+        case NotFound() | Forbidden():  # BigQuery may not say which.
+            code, title = 503, "No tables yet, or no access to them"
+            text = "Run the bronze DAG or `lakehouse setup`. If they exist, let google_cloud_default read them."
         case _:
             # BigQuery's own words can repeat a value, so they stay off the page.
             log.error("The Lakehouse page failed with %s", type(error).__name__)
