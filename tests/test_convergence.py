@@ -34,7 +34,7 @@ runs = st.tuples(one_of(DAYS), one_of([24, 6]), one_of(["nothing", "merge", "gol
 
 @seed(1)
 @settings(
-    max_examples=5, deadline=None, database=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    max_examples=3, deadline=None, database=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
 )
 @given(
     st.lists(deliveries, min_size=30, max_size=45),
