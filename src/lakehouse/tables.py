@@ -85,7 +85,9 @@ def _tables(project: Project) -> Iterator[Table]:
     for path in sorted(Path(__file__).with_name("ledgers").glob("*.yaml")):
         ledger = read_mapping(path, path.name)
         columns = tuple(Column(name, *column) for name, column in ledger["columns"].items())
-        yield Table("ops", path.stem, ledger["description"], project.settings.owner, columns, ledger.get("partition_by"))
+        yield Table(
+            "ops", path.stem, ledger["description"], project.settings.owner, columns, ledger.get("partition_by")
+        )
 
 
 def _reports_table(source: Source) -> Table:

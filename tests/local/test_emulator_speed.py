@@ -25,7 +25,8 @@ import launcher, uvicorn
 data, without, script = sys.argv[1:]
 launcher.open_warehouse(launcher.Path(data), "local", [without])
 listener = socket.create_server(("127.0.0.1", 0))
-threading.Thread(target=uvicorn.Server(uvicorn.Config(launcher.app, log_level="error")).run, args=[[listener]], daemon=True).start()
+server = uvicorn.Server(uvicorn.Config(launcher.app, log_level="error"))
+threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
 launcher.database.execute("CALL enable_logging('QueryLog')")
 url = f"http://127.0.0.1:{listener.getsockname()[1]}/bigquery/v2/projects/local/queries"
 body = json.dumps({"query": script, "useLegacySql": False, "timeoutMs": 300000}).encode()

@@ -84,9 +84,7 @@ def ship(project: "Project", clients: "Clients", *, dry_run: bool = False) -> No
     dags = composer.wait_for(bundle, old_errors if f"dags/{archive_name(project)}" in changes else set(), PARSE_SECONDS)
     say(f"Deployed {', '.join(dags)}, with Dataform commit {bundle.release.dataform_commit}: {composer.airflow.url}")
     if any(name.startswith("plugins/") for name in changes):
-        say(
-            "Plugins change when the web server restarts: `gcloud composer environments restart-web-server`."
-        )
+        say("Plugins change when the web server restarts: `gcloud composer environments restart-web-server`.")
 
 
 def _list(changes: dict[str, bytes | None], place: str) -> None:

@@ -1,6 +1,6 @@
 """Spares local-bigquery work that changes no result. Each patch has a test that fails without it."""
 
-# mypy: disable-error-code="import-not-found"
+# mypy: disable-error-code="import-not-found, untyped-decorator"
 
 import json
 import threading
