@@ -12,6 +12,8 @@ def expected(error: Exception) -> LakehouseError | None:
     match error:
         case GoogleAuthError():
             return InputError(f"No usable Google credentials: {error}\nRun `gcloud auth application-default login`.")
+        case Forbidden() if "perhaps it does not exist" in cause_of(error):
+            return LakehouseError(f"{cause_of(error)}\nCheck the name. `lakehouse setup` creates the project's tables.")
         case Forbidden():
             return LakehouseError(f"Google Cloud refused: {cause_of(error)}")
         case NotFound():

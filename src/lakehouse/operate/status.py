@@ -25,7 +25,7 @@ def status(warehouse: Warehouse, page: Page) -> tuple[list[Section], int]:
         partial(sources, warehouse),
         partial(missing_windows, warehouse, page),
         partial(accounting, warehouse, page),
-        partial(page.section, "dates", "Held and pending dates", page.cut(pending), "None: gold is up to date."),
+        partial(page.section, "dates", "Held and pending dates", page.cut(pending)),
         partial(findings, warehouse, page),
         partial(quarantine.by_reason, warehouse),
         partial(costs, warehouse, page),
