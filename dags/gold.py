@@ -38,4 +38,5 @@ with DAG(**dag_settings(project, "gold"), doc_md=__doc__):
     all_passed = EmptyOperator(task_id="all_passed", trigger_rule="none_failed")
 
     ready >> judge >> gates >> any_cleared(project) >> compile_gold >> build_and_audit >> publish
-    [*gates, publish] >> all_passed
+    gates >> all_passed
+    publish >> all_passed

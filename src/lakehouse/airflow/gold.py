@@ -28,5 +28,7 @@ def gold_tasks(project: Project, after: BaseOperator) -> BaseOperator:
         BuildCandidates(project=project),
         publish,
     )
-    EmptyOperator(task_id="all_passed", trigger_rule="none_failed").set_upstream([*gates, publish])
+    all_passed = EmptyOperator(task_id="all_passed", trigger_rule="none_failed")
+    gates.set_downstream(all_passed)
+    publish.set_downstream(all_passed)
     return publish
