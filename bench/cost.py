@@ -28,6 +28,7 @@ EVENTS_PER_FLIGHT = 30  # As in the large history.
 OPEN_DAYS = {"bookings": 10 + 21, "flights": 10 + 90}  # The mean booking is made 21 days ahead.
 WIDTHS = {"NUMERIC": 16, "BOOLEAN": 1}
 PARTITIONED = partition_columns(PROJECT)
+STAGES = ("accept", "merge", "judge", "dataform", "publish")
 HISTORY, DATES, ARRIVALS, FLOOR = "all history", "open dates", "the day's rows", "10 MB minimums"
 
 
@@ -144,11 +145,11 @@ def main() -> None:
         estimate, jobs = Estimate(sizes, events), defaultdict(Counter)
         for name, tree in ((name, tree) for name, script in trees.items() for tree in script):
             for kind, size in estimate.billed(tree):
-                jobs[name][kind] += size
+                jobs[next(filter(name.startswith, STAGES), "other")][kind] += size
         jobs["total"] = sum(jobs.values(), Counter())
         kinds = [HISTORY, DATES, ARRIVALS, FLOOR]
         rows = [
-            [name, *(f"{size / 1e9:,.2f}" for size in (*(job[kind] for kind in kinds), job.total()))]
+            [name, *(f"{size / 1e9:,.1f}" for size in (*(job[kind] for kind in kinds), job.total()))]
             for name, job in jobs.items()
         ]
         print(f"{events:,} events a day: ${jobs['total'].total() * DOLLARS_PER_BYTE:,.2f} a day\n")

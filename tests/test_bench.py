@@ -68,10 +68,13 @@ def test_both_histories_end_where_the_day_begins():
         histories.choose(arrivals, 200, 3001)
 
 
-def test_the_digest_of_gold_notices_one_cent(lake):
+def test_the_digests_notice_one_cent(lake):
     lake.insert(flight("F", 10), booking("B"))
     lake.run(10)
     before = contents.gold_of(lake.client, lake.project, lake.project.dataset("gold"))
+    tables = contents.everything(lake.client, lake.project)
     lake.sql("UPDATE {gold}.fact_daily_flight_revenue SET average_ticket_fare = average_ticket_fare + 0.01 WHERE TRUE")
     after = contents.gold_of(lake.client, lake.project, lake.project.dataset("gold"))
     assert [name.split()[0] for name in contents.differing(before, after)] == ["fact_daily_flight_revenue"]
+    changed = contents.differing(tables, contents.everything(lake.client, lake.project))
+    assert changed == [f"{lake.project.dataset('gold')}.fact_daily_flight_revenue"]
