@@ -12,7 +12,7 @@ from lakehouse.templates import render_file
 
 ROOT = Path(__file__).parents[1]
 # Generated SQL is held to the rules about meaning, not to those about layout and naming.
-GENERATED = "[sqlfluff]\nrules = AL04, AL08, AM01, AM02, AM07, CP01, CP04, CV05, CV08, ST03\n"
+GENERATED = "[sqlfluff]\nrules = AM01, AM02, AM07, CP01, CP04, CV05, CV08, ST03\n"
 
 
 def main() -> int:

@@ -12,7 +12,7 @@ from tests.lake import Lake
 
 @pytest.mark.slow
 def test_gold_equals_an_independent_calculation_to_the_cent(lakehouse, new_project, shared_home, tmp_path):
-    generated = generate(tmp_path, events=330_000, seed=2013)
+    generated = generate(tmp_path, events=362_000, seed=2013)
     assert generated.flights == 27_004
     assert generated.bookings >= 200_000
     lake = Lake(new_project(), shared_home).set_up()
