@@ -2,9 +2,11 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 
+from tests.faults.waiting import until
 from tests.faults.witness import gold, reading_gold, results, revenue
 from tests.scheduler.site import MIDDLE, OLDEST, ago, sale, traffic
 
@@ -69,6 +71,12 @@ def test_a_full_refresh_applies_a_new_rule_to_old_rows_and_readers_see_old_gold_
 
 def test_reconcile_heals_and_reports_what_the_lookback_missed_and_what_someone_edited(site):
     site.unpause("reconcile")
+
+    def next_run_is_ahead():
+        due = site.api.call("GET", "/dags/offvia_reconcile")["next_dagrun_run_after"]
+        return due and datetime.fromisoformat(due) > datetime.now(UTC)
+
+    until(next_run_is_ahead, "a run that is due early in a month", every=1)
     site.settle()
     site.lake.insert(sale("stamped long ago", ago(300), 9))
     site.lake.sql(
