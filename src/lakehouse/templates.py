@@ -139,5 +139,5 @@ def _comparable(columns: Iterable[Column]) -> str:
 def _json_text(path: str) -> str:
     """Unlike JSON_VALUE alone, it keeps an object or an array as text, which is then invalid instead of missing."""
     if not re.fullmatch(r"\w+(\.\w+|\[\d+\])*", path):
-        raise jinja2.TemplateError(f'json_text takes a path such as "fare" or "fare.amount", not "{path}".')
+        raise jinja2.TemplateError(f'json_text takes a path such as "price" or "price.amount", not "{path}".')
     return f"COALESCE(JSON_VALUE(payload, '$.{path}'), NULLIF(JSON_QUERY(payload, '$.{path}'), 'null'))"
