@@ -1,5 +1,6 @@
 """Dataform's stock operators, made to fail with a reason and to keep invocations apart."""
 
+import re
 import time
 import uuid
 from typing import Any
@@ -17,6 +18,10 @@ from lakehouse.errors import LakehouseError
 from lakehouse.project import Project
 from lakehouse.release import BRANCH, running_release
 
+# Dataform passes on only the text of an error. Any other may have been the warehouse's fault, and is retried.
+_WOULD_FAIL_AGAIN = re.compile(
+    r"assertion failed|syntax error|unrecognized name|not found inside|no matching signature|function not found", re.I
+)
 _GOING = (WorkflowInvocation.State.RUNNING, WorkflowInvocation.State.CANCELING)
 
 
@@ -96,8 +101,7 @@ class BuildCandidates(DataformCreateWorkflowInvocationOperator):
             for action in failed
         ] or [f"The Dataform invocation ended as {state.name}."]
         message = "\n".join([*lines, f"Gold is unchanged. The candidates are {candidates}.{prefix}_*, for a day."])
-        # A failed assertion would fail again. Anything else may have been the warehouse's fault.
-        return LakehouseError(message) if "ssertion failed" in message else RuntimeError(message)
+        return LakehouseError(message) if _WOULD_FAIL_AGAIN.search(message) else RuntimeError(message)
 
 
 def candidates_of(context: Context) -> str | None:
