@@ -165,8 +165,9 @@ def test_a_sensor_that_times_out_names_the_missing_ranges_and_nothing_is_publish
     [
         ('ref("sold_bookings")', 'ref("sold_bokings")', "compile", [REVENUE_MODEL, "sold_bokings"]),
         ("COALESCE(SUM(", "1 + COALESCE(SUM(", "build_and_audit", ["action revenue_reconciles failed"]),
+        ("sold.route_id,", "sold.rout_id,", "build_and_audit", ["action fact_daily_flight_revenue failed", "rout_id"]),
     ],
-    ids=["compilation", "assertion"],
+    ids=["compilation", "assertion", "query"],
 )
 def test_a_failure_in_dataform_is_named_at_once_and_leaves_gold_alone(run, lake, edit_model, old, new, task, named):
     lake.insert(booking("second", "11 09:00"))
