@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 RELEASE_FILE = "release.json"
+TAG_PREFIX = "release-"
 # What Dataform compiles where no commit was deployed with the DAGs.
 BRANCH = "main"
 # In a release, the engine sits at the project's root.
@@ -20,7 +21,7 @@ class Release:
     @property
     def tag(self) -> str:
         """On each DAG, so that Airflow shows which release it has parsed."""
-        return f"release-{self.id}"
+        return TAG_PREFIX + self.id
 
 
 def running_release() -> Release | None:

@@ -145,6 +145,7 @@ class Airflow(ThreadingHTTPServer):
     def __init__(self, google):
         super().__init__(("127.0.0.1", 0), _AirflowHandler)
         self.google, self.pools, self.errors, self.parses, self.status = google, [], [], True, 200
+        self.behind = []  # DAGs of an earlier release.
         google.airflow_url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -157,7 +158,7 @@ class _AirflowHandler(BaseHTTPRequestHandler):
         key, items = {
             "/api/v2/pools": ("pools", airflow.pools),
             "/api/v2/importErrors": ("import_errors", airflow.errors),
-            "/api/v2/dags": ("dags", [{"dag_id": "offvia_gold"}] if parsed else []),
+            "/api/v2/dags": ("dags", [{"dag_id": "offvia_gold"}] if parsed else airflow.behind),
         }[url.path]
         self._reply({key: items, "total_entries": len(items)})
 

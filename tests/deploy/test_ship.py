@@ -115,7 +115,10 @@ def test_it_waits_for_this_release_and_minds_only_its_own_import_errors(airflow,
     airflow.errors = [{"filename": "birchline.zip/birchline_gold.py", "stack_trace": "Theirs"}]
     with pytest.raises(LakehouseError, match="has not parsed it"):
         deploy()
-    airflow.parses = True
+    airflow.parses, airflow.behind = True, [{"dag_id": "offvia_bronze", "tags": [{"name": "release-before"}]}]
+    with pytest.raises(LakehouseError, match="has not parsed it"):
+        deploy()
+    airflow.behind = []
     assert deploy() == []
     airflow.errors.append({"filename": "offvia.zip/offvia_gold.py", "stack_trace": "No module named 'x'"})
     with pytest.raises(LakehouseError, match=r"offvia_gold\.py: No module named 'x'"):

@@ -19,6 +19,7 @@ from lakehouse.deploy.bundle import Bundle, archive_name
 from lakehouse.deploy.cloud import TIMEOUT, Clients, asking_for, refusal
 from lakehouse.errors import InputError, LakehouseError
 from lakehouse.project import SETTINGS_FILE, Project
+from lakehouse.release import TAG_PREFIX
 
 OWNER_KEY = "lakehouse-project"
 POLL_SECONDS = 5
@@ -98,7 +99,7 @@ class Composer:
         }
 
     def wait_for(self, bundle: Bundle, old_errors: set[str], seconds: float) -> list[str]:
-        """The release's DAGs. Airflow parses the zip as one file, so one tagged DAG means that it has seen them all."""
+        """The release's DAGs. A parse during which the zip was replaced leaves some on the release before."""
         deadline = time.monotonic() + seconds
         while True:
             dags = [dag["dag_id"] for dag in self._all("/dags", "dags", tags=bundle.release.tag)]
@@ -106,7 +107,7 @@ class Composer:
             if errors and (dags or late or errors - old_errors):
                 advice = "Correct it and deploy again, or deploy the version before."
                 raise LakehouseError("\n".join(["Airflow cannot import the release.", *sorted(errors), advice]))
-            if dags:
+            if dags and not self._on_another_release(bundle):
                 return sorted(dags)
             if late:
                 raise LakehouseError(
@@ -114,6 +115,10 @@ class Composer:
                     f"See the DAG processor's log of {self.name}. The same command waits again."
                 )
             time.sleep(POLL_SECONDS)
+
+    def _on_another_release(self, bundle: Bundle) -> bool:
+        tags = {tag["name"] for dag in self._all("/dags", "dags", tags=self._project.name) for tag in dag["tags"]}
+        return any(tag.startswith(TAG_PREFIX) for tag in tags - {bundle.release.tag})
 
     @cached_property
     def _objects(self) -> dict[str, Any]:
