@@ -100,14 +100,17 @@ class Composer:
 
     def wait_for(self, bundle: Bundle, old_errors: set[str], seconds: float) -> list[str]:
         """The release's DAGs. A parse during which the zip was replaced leaves some on the release before."""
-        deadline = time.monotonic() + seconds
+        deadline, going_back = time.monotonic() + seconds, None
         while True:
             dags = [dag["dag_id"] for dag in self._all("/dags", "dags", tags=bundle.release.tag)]
+            # A broken release leaves the tags of the one before, so on going back they do not prove a parse.
+            going_back = bool(dags) if going_back is None else going_back
+            parsed = dags and not self._on_another_release(bundle)
             errors, late = self.import_errors(), time.monotonic() > deadline
-            if errors and (dags or late or errors - old_errors):
+            if errors and (late or errors - old_errors or (parsed and not going_back)):
                 advice = "Correct it and deploy again, or deploy the version before."
                 raise LakehouseError("\n".join(["Airflow cannot import the release.", *sorted(errors), advice]))
-            if dags and not self._on_another_release(bundle):
+            if parsed and not errors:
                 return sorted(dags)
             if late:
                 raise LakehouseError(
