@@ -62,6 +62,7 @@ def test_query_keeps_types_and_text_in_each_format(lakehouse):
         == f'-1330.5,100,2026-10-10,"[""a""]",,\'{text}'
     )
     assert r"=1+1 [red]é\x1b[2J" in lakehouse(ROOT, "query", sql).stdout
+    assert r"\xe9" in lakehouse(ROOT, "query", sql, PYTHONIOENCODING="ascii").stdout
     assert lakehouse(ROOT, "query", "--format=json", "DECLARE x INT64").stdout == "[]\n"
     assert lakehouse(ROOT, "query", "SELEC 1", code=2).stderr.startswith("BigQuery refused the statement: ")
 

@@ -1,5 +1,6 @@
 """The `lakehouse` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -39,6 +40,8 @@ def lakehouse(env: Annotated[str | None, typer.Option(help="The same as a comman
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a character of the data.
     try:
         app(prog_name="lakehouse")
     except Exception as error:
