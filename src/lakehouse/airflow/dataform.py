@@ -20,7 +20,8 @@ from lakehouse.release import BRANCH, running_release
 
 # Dataform passes on only the text of an error. Any other may have been the warehouse's fault, and is retried.
 _WOULD_FAIL_AGAIN = re.compile(
-    r"assertion failed|syntax error|unrecognized name|not found inside|no matching signature|function not found", re.I
+    r"(?i)assertion failed|syntax error|unrecognized name|not found inside|no matching signature|function not found"
+    r"|does not have a column"
 )
 _GOING = (WorkflowInvocation.State.RUNNING, WorkflowInvocation.State.CANCELING)
 
