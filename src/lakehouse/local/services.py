@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from lakehouse.errors import InputError
@@ -22,12 +23,16 @@ EMULATOR_LAUNCHER = Path(__file__).with_name("emulator") / "launcher.py"
 
 def start_warehouse(home: Home) -> dict[str, str]:
     """Starts the BigQuery emulator unless it runs, and returns the variables that point clients at it."""
-    if given := external(WAREHOUSE_VARIABLE):
+    return start_emulator(home, warehouse, WAREHOUSE_VARIABLE)
+
+
+def start_emulator(home: Home, service_of: Callable[[Home], Service], variable: str) -> dict[str, str]:
+    if given := external(variable):
         return given
-    service = warehouse(home)
+    service = service_of(home)
     port = supervisor.launch(home, service)
     supervisor.wait(home, service)
-    return {**loopback_variables(), WAREHOUSE_VARIABLE: f"http://{LOOPBACK}:{port}"}
+    return {**loopback_variables(), variable: f"http://{LOOPBACK}:{port}"}
 
 
 def start_dataform(home: Home, dataform_dir: Path) -> dict[str, str]:

@@ -2,22 +2,16 @@
 
 import sys
 
-from lakehouse.local import supervisor
 from lakehouse.local.home import Home
-from lakehouse.local.services import external, loopback_variables
-from lakehouse.local.supervisor import LOOPBACK, Service
+from lakehouse.local.services import start_emulator
+from lakehouse.local.supervisor import Service
 
 STORAGE_VARIABLE = "STORAGE_EMULATOR_HOST"
 
 
 def start_storage(home: Home) -> dict[str, str]:
     """Starts the Cloud Storage emulator unless it runs, and returns the variables that point clients at it."""
-    if given := external(STORAGE_VARIABLE):
-        return given
-    service = storage(home)
-    port = supervisor.launch(home, service)
-    supervisor.wait(home, service)
-    return {**loopback_variables(), STORAGE_VARIABLE: f"http://{LOOPBACK}:{port}"}
+    return start_emulator(home, storage, STORAGE_VARIABLE)
 
 
 def storage(home: Home) -> Service:
