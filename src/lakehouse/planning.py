@@ -44,8 +44,7 @@ def whole_history(warehouse: Warehouse, run: Run) -> Run:
 
 
 def arrival_days(project: Project, run: Run) -> Statement:
-    read_from = EARLIEST if run.thorough else run.window.read_from(project.settings.lookback_days)
-    parameters = {"read_from": read_from, "last_instant": run.window.last_instant}
+    parameters = run.read_range(project.settings.lookback_days)
     return render(project, "arrival_days.sql", parameters, thorough=run.thorough)
 
 

@@ -37,6 +37,11 @@ class Run:
             )
         return self.given_window
 
+    def read_range(self, lookback_days: int) -> dict[str, object]:
+        """The parameters that bound a read of bronze. A plan and its steps must agree on them."""
+        read_from = EARLIEST if self.thorough else self.window.read_from(lookback_days)
+        return {"read_from": read_from, "last_instant": self.window.last_instant}
+
 
 def steps_of(project: Project) -> dict[str, Callable[[Run], Statement]]:
     """By task id."""
@@ -58,12 +63,7 @@ def accept(
     """A `template` that extends accept.sql takes its own parameters from `extra`."""
     entity = project.entities[source.feeds]
     days_back = project.settings.lookback_days if lookback else 0
-    parameters = {
-        "read_from": EARLIEST if run.thorough else run.window.read_from(days_back),
-        "last_instant": run.window.last_instant,
-        "silver_rules": project.silver_rules,
-        "run_id": run.id,
-    }
+    parameters = {**run.read_range(days_back), "silver_rules": project.silver_rules, "run_id": run.id}
     rejects = table_named(project, "quarantine", f"quarantine_invalid_{entity.name}").columns
     return render(
         project,
