@@ -95,8 +95,9 @@ class Target:
 
         project = self.project
         # A fault in a template or a seed file stops the command before its first task has changed anything.
+        statements = statements_of(project)
         for name in ("seed", "merge", "judge", *(f"accept_{source}" for source in project.sources)):
-            statements_of(project)[name]()
+            statements[name]()
         if not self.is_local:
             from lakehouse.deploy import cloud
             from lakehouse.deploy.repository import Repository
