@@ -66,7 +66,7 @@ def tell(rng: np.random.Generator, total: int, departs: Array, seats: Array, mil
     flight, seat = sell_seats(rng, seats, count)
     # A rebooked passenger starts on an earlier flight, and only on one with room, so no run ever holds a date.
     earlier = np.maximum(flight - rng.integers(1, 20, count), 0)
-    rebooked = some(0.03) & (earlier != flight)
+    rebooked = some(0.03) & (departs[earlier] < departs[flight])  # Before a route's first flight comes another's last.
     rebooked &= (np.bincount(np.append(flight, earlier[rebooked]), minlength=len(seats)) <= seats)[earlier]
     first_flight = np.where(rebooked, earlier, flight)
 
