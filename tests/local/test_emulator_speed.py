@@ -1,6 +1,7 @@
-"""Each shortcut leaves a script's result as it was, and DuckDB with fewer statements to run."""
+"""Each shortcut leaves a script's result as it was, and DuckDB with less to do."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -9,14 +10,17 @@ from lakehouse.local import tools
 from lakehouse.local.services import EMULATOR_LAUNCHER
 
 SCRIPT = """
+DECLARE days ARRAY<DATE> DEFAULT [DATE '2026-10-09', DATE '2026-10-10'];
 CREATE SCHEMA d;
 CREATE TABLE d.t AS SELECT 1 AS id;
 INSERT INTO d.t SELECT id + 1 FROM d.t;
 ALTER TABLE d.t ADD COLUMN day DATE;
 MERGE d.t USING (SELECT 2 AS id) AS s ON t.id = s.id WHEN NOT MATCHED BY SOURCE THEN DELETE;
 MERGE d.t USING (SELECT 3 AS id) AS s ON t.id = s.id WHEN NOT MATCHED THEN INSERT (id, day) VALUES (s.id, '2026-10-10');
-UPDATE d.t SET day = DATE '2026-10-09' WHERE day IS NULL;
-SELECT id, CAST(day + 1 AS STRING) FROM d.t ORDER BY id;
+MERGE d.t USING (SELECT 2 AS id, DATE '2026-10-09' AS day) AS s ON t.id = s.id WHEN MATCHED THEN UPDATE SET day = s.day;
+CREATE TABLE d.parts (id INT64, day DATE) PARTITION BY day;
+INSERT INTO d.parts (id, day) SELECT id, day FROM d.t AS unsorted;
+SELECT id, CAST(day + 1 AS STRING) FROM d.parts WHERE day IN UNNEST(days) ORDER BY id;
 """
 MEASURE = """
 import json, os, socket, sys, threading, urllib.request
@@ -33,12 +37,18 @@ body = json.dumps({"query": script, "useLegacySql": False, "timeoutMs": 300000})
 request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
 rows = json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))["rows"]
 log = [text for (text,) in launcher.database.fetch("SELECT message FROM duckdb_logs")]
+firsts = "FROM (VALUES (1, 2, 3), (1, 4, 5)) t(a, b, c) QUALIFY row_number() OVER (PARTITION BY a ORDER BY b) = 1"
+log += [plan for _, plan in launcher.database.fetch(f"EXPLAIN {firsts}")]
 print(json.dumps([[[cell["v"] for cell in row["f"]] for row in rows], log]))
 """
 SPARED = {
-    "remember_the_catalog": "duckdb_columns()",
+    "remember_the_catalog": "duckdb_columns",
     "save_child_jobs_together": "INTO emulator.jobs",
     "merge_without_listing_the_target": "TABLE __merge_orphans",
+    "merge_updates_in_table_order": "__merge_pairs AS __p",
+    "keep_windows_as_windows": "Aggregates: arg_m",
+    "insert_in_partition_order": "AS unsorted$",
+    "prune_by_date_variables": "ARRAY_CONTAINS",
 }
 
 
@@ -48,7 +58,7 @@ def measure(data, without):
     assert done.returncode == 0, done.stderr
     rows, log = json.loads(done.stdout)
     assert rows == [["2", "2026-10-10"], ["3", "2026-10-11"]]
-    return {name: sum(text in statement for statement in log) for name, text in SPARED.items()}
+    return {name: sum(bool(re.search(text, entry)) for entry in log) for name, text in SPARED.items()}
 
 
 @pytest.fixture(scope="module")
@@ -58,5 +68,46 @@ def with_all(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SPARED)
-def test_a_shortcut_spares_statements(tmp_path, with_all, name):
+def test_a_shortcut_spares_work(tmp_path, with_all, name):
     assert with_all[name] < measure(tmp_path, without=name)[name]
+
+
+@pytest.mark.parametrize(
+    ("days", "test", "expected"),
+    [
+        ("[DATE '2026-10-12', DATE '2026-10-10']", "DATE(t) IN UNNEST(days)", [True, False, True, False, None]),
+        ("[DATE '2026-10-12', DATE '2026-10-10']", "d NOT IN UNNEST(days)", [False, True, False, True, None]),
+        ("[DATE '2026-10-11']", "DATE(t, 'Asia/Tokyo') IN UNNEST(days)", [False, True, False, False, None]),
+        ("[DATE '2026-10-13']", "DATE(t, 'Asia/Tokyo') IN UNNEST(days)", [False, False, True, True, None]),
+        ("[DATE '0001-01-01', DATE '9999-12-31']", "DATE(t) IN UNNEST(days)", [False, False, False, False, None]),
+        ("[DATE '2026-10-12', DATE '2026-10-10']", "DATE(s) IN UNNEST(days)", [True, False, True, False, None]),
+        ("[DATE '2026-10-10', NULL]", "d IN UNNEST(days)", [True, None, None, None, None]),
+        ("[]", "d IN UNNEST(days)", [False] * 5),
+        ("NULL", "d NOT IN UNNEST(days)", [True] * 5),
+    ],
+)
+def test_a_variable_of_dates_selects_what_it_does_in_bigquery(shared_lake, days, test, expected):
+    rows = shared_lake.sql(f"""
+        DECLARE days ARRAY<DATE> DEFAULT [DATE '2026-10-11'];
+        SET days = {days};
+        SELECT {test} AS found
+        FROM (
+          SELECT t, DATE(t) AS d, FORMAT_TIMESTAMP('%Y-%m-%dT%H:%M:%S', t) AS s
+          FROM UNNEST([
+            TIMESTAMP '2026-10-10', TIMESTAMP '2026-10-11', TIMESTAMP '2026-10-12 23:59:59.999999',
+            TIMESTAMP '2026-10-13', NULL
+          ]) AS t
+        )
+        ORDER BY t NULLS LAST""")
+    assert [row["found"] for row in rows] == expected
+
+
+def test_a_script_sees_row_counts_change(shared_lake):
+    count = "(SELECT SUM(row_count) FROM {candidates}.__TABLES__ WHERE table_id = 'counted')"
+    assert shared_lake.tuples(f"""
+        DECLARE earlier, later INT64;
+        CREATE TABLE {{candidates}}.counted AS SELECT 1 AS id;
+        SET earlier = {count};
+        INSERT INTO {{candidates}}.counted VALUES (2);
+        SET later = {count};
+        SELECT earlier, later""") == [(1, 2)]

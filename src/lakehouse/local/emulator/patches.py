@@ -34,7 +34,7 @@ RESULT_SECONDS = 120
 SWEEP_SECONDS = 60
 
 PATCHES: list[Callable[[], None]] = []
-_when_opened: list[Callable[[Any], None]] = []
+WHEN_OPENED: list[Callable[[Any], None]] = []
 
 
 def apply(without: Container[str] = ()) -> None:
@@ -45,7 +45,7 @@ def apply(without: Container[str] = ()) -> None:
     @functools.cache
     def connect(original: Any = database._connect) -> Any:
         connection = original()
-        for step in _when_opened:
+        for step in WHEN_OPENED:
             step(connection)
         return connection
 
@@ -180,7 +180,7 @@ def fail_interrupted_jobs() -> None:
                 [json.dumps(failed.dump()), job.jobReference.projectId, job.jobReference.jobId],
             )
 
-    _when_opened.append(fail)
+    WHEN_OPENED.append(fail)
 
 
 @patch
@@ -194,7 +194,7 @@ def forget_old_jobs() -> None:
             [JOBS_KEPT - 1],
         )
 
-    _when_opened.append(forget)
+    WHEN_OPENED.append(forget)
 
 
 @patch
@@ -222,7 +222,7 @@ def expire_results() -> None:
                         tables.delete(*written.popleft()[1])
         return created
 
-    _when_opened.append(attach)
+    WHEN_OPENED.append(attach)
 
 
 @patch
@@ -239,7 +239,7 @@ def drop_expired_tables() -> None:
                     tables.exists(*reference)
             time.sleep(SWEEP_SECONDS)
 
-    _when_opened.append(lambda _: Thread(target=sweep, daemon=True).start())
+    WHEN_OPENED.append(lambda _: Thread(target=sweep, daemon=True).start())
 
 
 @patch

@@ -3,21 +3,34 @@
 # mypy: disable-error-code="import-not-found, untyped-decorator"
 
 import json
+import re
 import threading
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from local_bigquery.catalog import metadata, row_access, tables
 from local_bigquery.engine import database
 from local_bigquery.jobs import merge, query, runner, store
-from patches import wrap
+from local_bigquery.sql import script
+from patches import WHEN_OPENED, wrap
+from pruning import insert_in_partition_order, prune_by_date_variables
 from sqlglot import exp
 
 _job = threading.local()
+_ABOUT_TABLES = re.compile(r"(?i)INFORMATION_SCHEMA|__TABLES__")
 
 
 def apply(without: Container[str] = ()) -> None:
-    for shortcut in (remember_the_catalog, save_child_jobs_together, merge_without_listing_the_target):
+    for shortcut in (
+        remember_the_catalog,
+        save_child_jobs_together,
+        merge_without_listing_the_target,
+        merge_updates_in_table_order,
+        keep_windows_as_windows,
+        insert_in_partition_order,
+        prune_by_date_variables,
+    ):
         if shortcut.__name__ not in without:
             shortcut()
 
@@ -35,17 +48,28 @@ def remember_the_catalog() -> None:
     for owner, name in ((database, "fetch"), (metadata, "fetch"), (row_access, "fetch"), (tables, "columns")):
         wrap(owner, name)(remembered)
 
+    @contextmanager
+    def remembering(context: Any, tree: Any) -> Iterator[None]:
+        counts_rows = any(_ABOUT_TABLES.search(exp.table_name(table)) for table in tree.find_all(exp.Table))
+        _job.catalog = None if counts_rows else vars(context).setdefault("catalog", {})
+        try:
+            yield
+        finally:
+            _job.catalog = None
+
+    @wrap(script, "translate")
+    def condition_or_variable(original: Any, tree: Any, context: Any) -> Any:
+        with remembering(context, tree):
+            return original(tree, context)
+
     @wrap(query, "_statement")
     def statement(original: Any, cursor: Any, tree: Any, context: Any, destination: Any, *rest: Any) -> Any:
         temporary = isinstance(tree, exp.Create) and tree.find(exp.TemporaryProperty)
-        harmless = temporary or isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge)
-        if not harmless:
-            vars(context).pop("catalog", None)
-        _job.catalog = vars(context).setdefault("catalog", {}) if harmless else None
-        try:
-            return original(cursor, tree, context, destination, *rest)
-        finally:
-            _job.catalog = None
+        if temporary or isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge):
+            with remembering(context, tree):
+                return original(cursor, tree, context, destination, *rest)
+        vars(context).pop("catalog", None)
+        return original(cursor, tree, context, destination, *rest)
 
 
 def save_child_jobs_together() -> None:
@@ -84,3 +108,23 @@ def merge_without_listing_the_target() -> None:
         if isinstance(tree, exp.Create) and tree.this.name == merge.ORPHANS and not _job.by_source:
             return "SELECT 0", {}
         return original(tree, context)
+
+
+def merge_updates_in_table_order() -> None:
+    """DuckDB unpacks a block of each column whenever an UPDATE moves to another block, and MERGE jumps about."""
+
+    @wrap(merge, "translate")
+    def translate(original: Any, tree: Any, context: Any) -> Any:
+        if isinstance(tree, exp.Update) and (source := tree.args.get("from_")):
+            alias = source.this.alias
+            pairs = exp.select("*").from_(merge.SOURCE).join(merge.PAIRS, using="__sid").order_by("__tid")
+            source.set("this", pairs.subquery(alias))
+            for column in tree.find_all(exp.Column):
+                if column.table == "__p":
+                    column.set("table", exp.to_identifier(alias))
+        return original(tree, context)
+
+
+def keep_windows_as_windows() -> None:
+    """DuckDB turns ROW_NUMBER() = 1 into an aggregate, which takes a minute and gigabytes for a million keys."""
+    WHEN_OPENED.append(lambda connection: connection.execute("SET disabled_optimizers = 'top_n_window_elimination'"))
