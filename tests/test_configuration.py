@@ -39,7 +39,7 @@ FAULTS = [
     (SETTINGS, "  local:", "  laptop:", 'there is no environment "local"'),
     (CHECK, "silver.stg_flights", "silver.stg_flight", 'silver has no table "stg_flight". Did you mean "stg_flights"?'),
     (CHECK, '"overbooking_allowance"', '"allowance"', '"allowance" is not under values'),
-    (CHECK, "silver.stg_flights }}", "silver.stg_flights }", ": line 9: "),
+    (CHECK, "silver.stg_flights }}", "silver.stg_flights }", ": line 20: "),
     (AIRCRAFT, "290", "many", "line 3"),
     (AIRCRAFT, "B787-9", "A320-200", "line 3 has the same key as line 2"),
 ]  # fmt: skip

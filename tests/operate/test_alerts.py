@@ -63,11 +63,8 @@ def test_each_channel_hears_of_a_hold_and_a_failure_as_text(new_project, shared_
     root = new_project()
     alerts = "    alerts: {webhook: hook, slack: chat, email: [on-call@example.com]}\n"
     edit(root / "include/lakehouse.yaml", "    project: local\n", f"    project: local\n{alerts}")
-    edit(
-        root / "include/sql/checks/no_overbooking.sql",
-        "COUNT(*) AS sold,",
-        "COUNT(*) AS sold, MIN(customer_id) AS customer_id,",
-    )
+    for count in ("COUNT(*) AS bookings", "SUM(sales.bookings) AS sold"):
+        edit(root / "include/sql/checks/no_overbooking.sql", count, f"{count}, MIN(customer_id) AS customer_id")
     edit(root / "dataform/definitions/sold_bookings.sqlx", "config {", "config {{")
     lake = Lake(root, shared_home).set_up()
     lake.insert(flight(TEXT, 20, seats=1), booking("A", flight_id=TEXT), booking("B", flight_id=TEXT), booking("C"))
