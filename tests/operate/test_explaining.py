@@ -96,6 +96,24 @@ def test_the_parts_of_each_change_add_up_to_the_cent(lake, rows_of, everything):
         why(lake.warehouse, day(30), everything)
 
 
+def test_a_line_is_compared_with_how_it_was_last_published(lake):
+    lake.insert(flight("F", 20))
+    for arrival, row in enumerate(
+        [
+            booking("A", "10 09:00", fare=100),
+            cancel("A", "11 09:00"),
+            booking("A", "12 09:00", fare=200),
+            booking("A", "13 09:00", fare=300),
+            booking("B", "14 09:00", fare=1),
+        ],
+        start=10,
+    ):
+        lake.insert(row)
+        lake.run(arrival, sources=["raw_flights", "raw_flight_bookings", "raw_cancellations"])
+    lines = lake.sql("SELECT amount_before, amount_after FROM {ops}.lines ORDER BY published_in")
+    assert [tuple(line.values()) for line in lines] == [(None, 100), (100, None), (None, 200), (200, 300), (None, 1)]
+
+
 def test_trace_tells_what_became_of_each_delivery(lake, rows_of, everything):
     lake.insert(
         flight("F", 20),

@@ -23,11 +23,19 @@ WHERE business_date IN UNNEST(batch_dates);
 INSERT INTO {{ ops.lines }} (
   business_date, published_in, line_key, cause, amount_before, amount_after, line_before, line_after
 )
-WITH latest AS (
+-- Few lines ever change, so a join with those that did costs less than ranking them all.
+WITH revised AS (
+  SELECT business_date, line_key, MAX(published_in) AS revised_in
+  FROM {{ ops.lines }}
+  WHERE business_date IN UNNEST(batch_dates) AND line_before IS NOT NULL
+  GROUP BY 1, 2
+),
+
+latest AS (
   SELECT business_date, line_key, amount_after AS amount_before, line_after AS line_before
   FROM {{ ops.lines }}
-  WHERE business_date IN UNNEST(batch_dates)
-  QUALIFY ROW_NUMBER() OVER (PARTITION BY business_date, line_key ORDER BY published_in DESC) = 1
+  LEFT JOIN revised USING (business_date, line_key)
+  WHERE business_date IN UNNEST(batch_dates) AND line_after IS NOT NULL AND published_in >= IFNULL(revised_in, 0)
 ),
 
 built AS (
@@ -42,17 +50,16 @@ built AS (
 ),
 
 still_here AS (
-  SELECT {{ line_day }} AS business_date, {{ line_key(entity) }} AS line_key, MIN(IFNULL((
+  SELECT {{ line_day }} AS business_date, {{ line_key(entity) }} AS line_key, IFNULL((
     {{ setting_text(why.dropped) }}
-  ), 'dropped')) AS dropped_as
+  ), 'dropped') AS dropped_as
   FROM {{ silver[entity.table] }}
   WHERE {{ line_day }} IN UNNEST(batch_dates)
-  GROUP BY 1, 2
 ),
 
 compared AS (
   SELECT *
-  FROM (SELECT * FROM latest WHERE line_before IS NOT NULL)
+  FROM latest
   FULL JOIN built USING (business_date, line_key)
   WHERE amount_before IS DISTINCT FROM amount_after OR line_before IS DISTINCT FROM line_after
 )
@@ -78,4 +85,5 @@ SELECT
   line_before,
   line_after
 FROM compared
-LEFT JOIN still_here USING (business_date, line_key);
+LEFT JOIN still_here USING (business_date, line_key)
+QUALIFY ROW_NUMBER() OVER (PARTITION BY business_date, line_key ORDER BY dropped_as) = 1;
