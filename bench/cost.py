@@ -13,19 +13,22 @@ from google.cloud import bigquery
 
 from bench.cases import Bench
 from bench.contenders import PROJECT, ROOT, Lakehouse
-from bench.daily import daily_statements, partition_columns
+from bench.daily import columns_used, daily_statements, partition_columns
 from bench.histories import EVENTS
 from bench.report import table
 from lakehouse.catalog import EXAMPLE_PREFIX
 from lakehouse.typecheck.pruning import unpruned_scans
-from lakehouse.typecheck.tree import Node, column_ids
+from lakehouse.typecheck.tree import Node
 
 DOLLARS_PER_BYTE = 6.25 / 2**40
 MINIMUM = 10 * 2**20
 HISTORY_DAYS = 365
 EVENTS_PER_FLIGHT = 30  # As in the large history.
-# A day changes the dates from ten days back, for late events, to 90 ahead. They hold this many days' rows.
-OPEN_DAYS = {"bookings": 10 + 21, "flights": 10 + 90}  # The mean booking is made 21 days ahead.
+# Sales open this long before a flight. So old are a changed booking's first records, and so far back does a late
+# schedule move bookings.
+SALES_DAYS = 90
+# The dates that a day changes hold this many days' rows. The mean booking is made 21 days ahead.
+OPEN_DAYS = {"bookings": SALES_DAYS + 21, "flights": 2 * SALES_DAYS}
 WIDTHS = {"NUMERIC": 16, "BOOLEAN": 1}
 PARTITIONED = partition_columns(PROJECT)
 STAGES = ("accept", "merge", "judge", "dataform", "publish")
@@ -59,15 +62,6 @@ def measure_tables(client: bigquery.Client) -> dict[str, Size]:
     return sizes
 
 
-def columns_used(tree: Node) -> set[int]:
-    used = {node.column.column_id for node in tree.find("ResolvedColumnRef", "ResolvedOutputColumn")}
-    used |= {column.column_id for item in tree.find("ResolvedSetOperationItem") for column in item.output_column_list}
-    for node in tree.find("ResolvedWithEntry", "ResolvedSubqueryExpr", "ResolvedInsertStmt"):
-        if query := node.with_subquery or node.subquery or node.query:
-            used |= column_ids(query)
-    return used
-
-
 class Estimate:
     """Scales the measured tables to a year of history at `events` a day."""
 
@@ -78,7 +72,7 @@ class Estimate:
         self.widths = {name: width for size in sizes.values() for name, width in size.widths.items() if width}
         self.temporary: dict[str, float] = defaultdict(float)
 
-    def billed(self, tree: Node) -> Iterator[tuple[str, float]]:
+    def billed(self, tree: Node, stage: str) -> Iterator[tuple[str, float]]:
         """The bytes of one statement, by kind. A table's column is billed once, however often it is read."""
         whole, used = unpruned_scans(tree, PARTITIONED), columns_used(tree)
         reads: dict[str, dict[str, tuple[float, str]]] = defaultdict(dict)
@@ -86,7 +80,7 @@ class Estimate:
             if scan is tree.table_scan and tree.kind == "ResolvedInsertStmt":
                 continue
             name, columns = scan.table.name, reads[scan.table.name]
-            rows, kind = self._rows(name, scan in whole)
+            rows, kind = self._rows(name, scan in whole, stage)
             for column in scan.each("column_list"):
                 size = rows * self._width(name, column.name)
                 if column.column_id in used:
@@ -99,13 +93,15 @@ class Estimate:
         if tree.kind == "ResolvedCreateTableAsSelectStmt":
             self.temporary[tree.name_path[-1]] = max(map(self._rows_a_day, reads), default=0)
 
-    def _rows(self, name: str, whole: bool) -> tuple[float, str]:
+    def _rows(self, name: str, whole: bool, stage: str) -> tuple[float, str]:
         if not (size := self.sizes.get(name)):
             return self.temporary[name], ARRIVALS
         if whole:
             return self._rows_a_day(name) * HISTORY_DAYS, HISTORY
         if size.dated and (name in PARTITIONED or name.startswith(PROJECT.dataset("candidates"))):
             return size.rows * self.scale[_subject(name)] * OPEN_DAYS[_subject(name)], DATES
+        if name in PARTITIONED and stage == "merge":
+            return self._rows_a_day(name) * SALES_DAYS, DATES
         if name in PARTITIONED:
             return self._rows_a_day(name) * (1 + PROJECT.settings.lookback_days), ARRIVALS
         return size.rows, ARRIVALS
@@ -136,7 +132,7 @@ def main() -> None:
     analyzer, statements = daily_statements(PROJECT)
     idle = {f"accept_{name}" for name in PROJECT.sources if not sizes[f"{PROJECT.dataset('bronze')}.{name}"].rows}
     trees = {
-        name: [step.tree for step in analyzer._analyze(statement.sql, statement.parameter_types).steps]
+        name: analyzer.trees_of(statement.sql, statement.parameter_types)
         * (len(PROJECT.checks) if name == "verdicts" else 1)
         for name, statement in statements.items()
         if name not in idle
@@ -144,8 +140,9 @@ def main() -> None:
     for events in (10**6, 10**8):
         estimate, jobs = Estimate(sizes, events), defaultdict(Counter)
         for name, tree in ((name, tree) for name, script in trees.items() for tree in script):
-            for kind, size in estimate.billed(tree):
-                jobs[next(filter(name.startswith, STAGES), "other")][kind] += size
+            stage = next(filter(name.startswith, STAGES), "other")
+            for kind, size in estimate.billed(tree, stage):
+                jobs[stage][kind] += size
         jobs["total"] = sum(jobs.values(), Counter())
         kinds = [HISTORY, DATES, ARRIVALS, FLOOR]
         rows = [

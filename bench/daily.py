@@ -8,6 +8,7 @@ from lakehouse.statement import Statement
 from lakehouse.steps import steps_of
 from lakehouse.tables import tables_of
 from lakehouse.typecheck import Analyzer
+from lakehouse.typecheck.tree import Node, column_ids
 from lakehouse.verify import analyzer_for, in_order, script_of
 
 NOT_DAILY = {"mark_stale"}
@@ -28,3 +29,12 @@ def daily_statements(project: Project) -> tuple[Analyzer, dict[str, Statement]]:
 
 def partition_columns(project: Project) -> dict[str, str]:
     return {table.id(project): table.partition_by for table in tables_of(project) if table.partition_by}
+
+
+def columns_used(tree: Node) -> set[int]:
+    used = {node.column.column_id for node in tree.find("ResolvedColumnRef", "ResolvedOutputColumn")}
+    used |= {column.column_id for item in tree.find("ResolvedSetOperationItem") for column in item.output_column_list}
+    for node in tree.find("ResolvedWithEntry", "ResolvedSubqueryExpr", "ResolvedInsertStmt"):
+        if query := node.with_subquery or node.subquery or node.query:
+            used |= column_ids(query)
+    return used

@@ -164,7 +164,12 @@ def test_a_sensor_that_times_out_names_the_missing_ranges_and_nothing_is_publish
     ("old", "new", "task", "named"),
     [
         ('ref("sold_bookings")', 'ref("sold_bokings")', "compile", [REVENUE_MODEL, "sold_bokings"]),
-        ("COALESCE(SUM(", "1 + COALESCE(SUM(", "build_and_audit", ["action revenue_reconciles failed"]),
+        (
+            "COALESCE(SUM(",
+            "1 + COALESCE(SUM(",
+            "build_and_audit",
+            ["action revenue_reconciles failed", "SELECT * FROM"],
+        ),
         ("sold.route_id,", "sold.rout_id,", "build_and_audit", ["action fact_daily_flight_revenue failed", "rout_id"]),
     ],
     ids=["compilation", "assertion", "query"],

@@ -8,11 +8,23 @@ from google.api_core.exceptions import GoogleAPICallError
 
 from lakehouse import steps
 from tests.agreement import assert_agrees, expected_from
-from tests.lake import Lake
+from tests.lake import PREFIX, Lake
 from tests.rows import booking, cancel, flight, rate
 
 SOURCES = ["raw_flight_bookings", "raw_flights", "raw_cancellations"]
 CURRENT = ("CURRENT", None)
+FACTS = ("fact_daily_flight_revenue", "fct_flight_performance")
+
+
+@pytest.fixture(scope="module")
+def audited(shared_lake):
+    """Sound candidates of one booking on one flight, and the query that audits their rows."""
+    lake = shared_lake.reset()
+    lake.insert(flight("F", 20), booking("A"))
+    lake.silver(10, sources=SOURCES)
+    lake.step("judge")
+    (audit,) = (action for action in lake.graph["assertions"] if action["target"]["name"].endswith("rows_are_sound"))
+    return lake, audit["query"].replace(PREFIX, lake.build("audited"))
 
 
 def revenue(lake):
@@ -129,6 +141,26 @@ def test_a_block_holds_every_date_even_those_cleared_before(lake, damage, check)
     lake.step("judge")
     lake.publish(built)
     assert (set(lake.status().values()), revenue(lake)) == ({("HELD", check)}, {})
+
+
+@pytest.mark.parametrize(
+    ("model", "damage"),
+    [
+        *((model, "INSERT INTO @ SELECT * FROM @") for model in ("sold_bookings", "dim_flight_routes", *FACTS)),
+        ("dim_flight_routes", "UPDATE @ SET route_id = NULL WHERE TRUE"),
+        ("fact_daily_flight_revenue", "UPDATE @ SET route_id = NULL WHERE TRUE"),
+        ("fact_daily_flight_revenue", "UPDATE @ SET total_gross_revenue = -0.01 WHERE TRUE"),
+        ("fct_flight_performance", "UPDATE @ SET flight_date = NULL WHERE TRUE"),
+        ("fct_flight_performance", "UPDATE @ SET total_gross_revenue = NULL WHERE TRUE"),
+    ],
+)
+def test_the_audit_finds_a_repeated_key_a_missing_value_and_negative_revenue(audited, model, damage):
+    lake, audit = audited
+    table = f"{{candidates}}.audited_{model}"
+    lake.sql(f"CREATE OR REPLACE TABLE {{candidates}}.unharmed AS SELECT * FROM {table}; {damage.replace('@', table)}")
+    found = lake.sql(audit)
+    lake.sql(f"CREATE OR REPLACE TABLE {table} AS SELECT * FROM {{candidates}}.unharmed")
+    assert [row["model"] for row in found] == [model]
 
 
 def test_a_date_that_silver_changes_after_its_gates_is_not_published(lake):

@@ -25,7 +25,7 @@ def test_reconciliation_heals_what_the_lookback_missed_and_what_people_changed(l
         DELETE FROM {silver}.stg_flight_bookings WHERE booking_id = 'C';
         INSERT INTO {silver}.stg_flight_bookings SELECT * FROM {silver}.stg_flight_bookings WHERE booking_id = 'D';
         INSERT INTO {silver}.stg_flight_bookings (booking_id) VALUES ('invented');
-        UPDATE {silver}.records_bookings SET fare_amount = 1 WHERE booking_id = 'E';
+        UPDATE {silver}.records_bookings SET fare_amount = 1, record_hash = NULL WHERE booking_id = 'E';
         UPDATE {silver}.records_bookings SET arrived_at = TIMESTAMP '2020-01-01' WHERE booking_id = 'F';
         DELETE FROM {silver}.records_bookings WHERE booking_id = 'G';
         DELETE FROM {quarantine}.quarantine_invalid_bookings WHERE TRUE;
@@ -44,6 +44,15 @@ def test_reconciliation_heals_what_the_lookback_missed_and_what_people_changed(l
     lake.thorough()
     lake.gold()
     assert lake.contents("silver", "quarantine", "gold") == healed
+
+
+def test_a_record_without_its_short_hash_is_still_known_when_it_comes_again(lake):
+    rows = [booking("A", "10 09:00"), booking("A", "10 09:00", "20 09:00")]
+    lake.insert(*rows)
+    lake.run(10)
+    lake.sql("UPDATE {silver}.records_bookings SET record_hash = NULL WHERE TRUE")
+    lake.run(20)
+    assert_agrees(lake, expected_from(lake, rows))
 
 
 def test_a_backfill_is_planned_by_rows_and_resumes(lake):

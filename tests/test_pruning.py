@@ -1,29 +1,50 @@
 """The emulator reports no bytes, so ZetaSQL says which reads of a daily run BigQuery could not prune."""
 
-from collections import Counter
-
 import pytest
 
-from bench.daily import daily_statements, partition_columns
+from bench.daily import columns_used, daily_statements, partition_columns
+from lakehouse.catalog import statements_of
 from lakehouse.examples import example_root
 from lakehouse.project import Project
 from lakehouse.statement import Statement
+from lakehouse.typecheck.pruning import unpruned_scans
 
 PROJECT = Project(example_root())
-# By statement and table: how many reads may cover all partitions, and why.
+# The reads that may cover all partitions, by statement and table, with the only columns that they may take.
 LOOK_UPS = {
-    ("accept", "records"): (1, "A record may have first arrived on any day."),
-    ("accept", "quarantine"): (1, "A rejected record may have first arrived on any day."),
-    ("merge", "records_flights"): (1, "A flight's state comes from all its records."),
-    ("merge", "records_bookings"): (2, "So does a booking's, and any booking may name a flight that changed."),
-    ("merge", "records_cancellations"): (1, "A cancellation may arrive long before or after its booking."),
-    ("merge", "stg_flights"): (2, "A flight's date is not known until its key is found: for itself, and its bookings."),
-    ("merge", "stg_flight_bookings"): (2, "Nor is a booking's: by its key, and by the currency and day of a new rate."),
-    ("judge", "stg_flights"): (1, "A second copy of a pending key may be on any date."),
-    ("judge", "stg_flight_bookings"): (1, "A second copy of a pending key may be on any date."),
-    ("dataform revenue_reconciles", "stg_flights"): (1, "The audit must find a flight that is on the wrong date."),
+    "A record may have first arrived on any day.": [
+        ("accept", "records", "arrived_at record_hash"),
+        ("accept", "records", "arrived_at record_hash"),  # For rows without a hash, at no further cost.
+        ("accept", "quarantine", "arrived_at record_id"),
+    ],
+    "Any record of a changed key may win, and its date is not known until it is found.": [
+        ("merge", "records_flights", "arrived_at flight_id"),
+        ("merge", "records_bookings", "arrived_at booking_id"),
+        ("merge", "stg_flights", "flight_date flight_id"),
+        ("merge", "stg_flight_bookings", "booking_id flight_date"),
+    ],
+    "Any booking may name any flight.": [
+        ("merge", "records_bookings", "booking_id flight_id"),
+        ("merge", "stg_flights", "flight_date flight_id"),
+    ],
+    "A cancellation may arrive long before or after its booking.": [
+        ("merge", "records_cancellations", "booking_id event_timestamp"),
+    ],
+    "A new rate may price a booking of any flight date.": [
+        ("merge", "stg_flight_bookings", "currency flight_date is_sold sale_date"),
+    ],
+    "A second copy of a pending key may be on any date.": [
+        ("judge", "stg_flights", "flight_date flight_id"),
+        ("judge", "stg_flight_bookings", "booking_id flight_date"),
+    ],
+    "The audit must find a flight that is on the wrong date.": [
+        ("dataform revenue_reconciles", "stg_flights", "flight_id"),
+    ],
+    "The route dimension has no dates: a route stays while a row of any date names it.": [
+        ("dataform dim_flight_routes", "stg_flights", "route_id"),
+        ("dataform dim_flight_routes", "stg_flight_bookings", "route_id"),
+    ],
 }
-UNPRUNED = pytest.mark.xfail(strict=True, reason="It reads the route of every booking and flight, and is no look-up.")
 
 
 @pytest.fixture(scope="module")
@@ -31,42 +52,39 @@ def daily():
     return daily_statements(PROJECT)
 
 
-@pytest.fixture(scope="module")
-def reads(daily):
+def whole_reads(analyzer, statement):
+    """The table and the columns of each scan that covers all partitions."""
+    return sorted(
+        (
+            scan.table.name.rpartition(".")[2],
+            " ".join(sorted(column.name for column in scan.each("column_list") if column.column_id in used)),
+        )
+        for tree in analyzer.trees_of(statement.sql, statement.parameter_types)
+        for used in [columns_used(tree)]
+        for scan in unpruned_scans(tree, partition_columns(PROJECT))
+    )
+
+
+def test_a_daily_run_reads_whole_tables_only_to_look_up_keys(daily):
     analyzer, statements = daily
-    return {name: whole_reads(analyzer, name, statement) for name, statement in statements.items()}
+    allowed = sorted(read for reads in LOOK_UPS.values() for read in reads)
+    for name, statement in statements.items():
+        found = whole_reads(analyzer, statement)
+        if name.startswith("accept_"):
+            name, found = "accept", [(table.partition("_")[0], columns) for table, columns in found]
+        assert found == [(table, columns) for reader, table, columns in allowed if reader == name], name
+    assert {reader for reader, *_ in allowed} - set(statements) == {"accept"}
 
 
-def whole_reads(analyzer, name, statement):
-    found = analyzer.unpruned_reads(statement.sql, statement.parameter_types, partition_columns(PROJECT))
-    tables = [table.rpartition(".")[2] for table, _ in found]
-    if name.startswith("accept_"):
-        return Counter(("accept", table.partition("_")[0]) for table in tables)
-    return Counter((name, table) for table in tables)
-
-
-def beyond_look_ups(found):
-    return found - Counter({read: count for read, (count, _) in LOOK_UPS.items()})
-
-
-def test_a_daily_run_reads_whole_tables_only_to_look_up_keys(reads):
-    others = {name: beyond_look_ups(found) for name, found in reads.items() if name != "dataform dim_flight_routes"}
-    assert {name: found for name, found in others.items() if found} == {}
-
-
-@UNPRUNED
-def test_the_route_dimension_is_pruned(reads):
-    assert not reads["dataform dim_flight_routes"]
-
-
-def test_every_listed_look_up_still_exists(reads):
-    assert [
-        read for read, (count, _) in LOOK_UPS.items() if all(found[read] != count for found in reads.values())
-    ] == []
+def test_a_step_of_a_full_refresh_reads_no_more_of_other_days_than_a_daily_run(daily):
+    analyzer, statements = daily
+    name = "accept_raw_booking_events"
+    thorough = statements_of(PROJECT)[f"thorough_{name}"]()
+    assert whole_reads(analyzer, thorough) == whole_reads(analyzer, statements[name])
 
 
 def test_a_filter_that_bigquery_cannot_prune_is_noticed(daily):
     analyzer, statements = daily
-    name = "dataform sold_bookings"
-    sql = statements[name].sql.replace("IN UNNEST(batch_dates)", "IN (SELECT day FROM UNNEST(batch_dates) AS day)")
-    assert beyond_look_ups(whole_reads(analyzer, name, Statement(sql))) == {(name, "stg_flight_bookings"): 1}
+    sql = statements["dataform sold_bookings"].sql
+    sql = sql.replace("IN UNNEST(batch_dates)", "IN (SELECT day FROM UNNEST(batch_dates) AS day)")
+    assert [table for table, _ in whole_reads(analyzer, Statement(sql))] == ["stg_flight_bookings"] * 2

@@ -43,6 +43,7 @@ ORIGIN = (
     Column("source_table", "STRING", "The bronze table that delivered the record."),
     Column("arrived_at", "TIMESTAMP", "When the record first arrived."),
 )
+RECORD_HASH = Column("record_hash", "INT64", "The start of record_id as a number, which costs far less to search.")
 REJECTION = (
     Column("quarantine_reasons", "ARRAY<STRING>", "Every reason that applies."),
     Column("quarantine_status", "STRING", "OPEN, RESOLVED or DISMISSED."),
@@ -104,7 +105,7 @@ def _reports_table(source: Source) -> Table:
 def _entity_tables(entity: Entity, sources: list[Source]) -> Iterator[Table]:
     name, owner, given, key = entity.name, entity.owner, _columns(entity.given), tuple(entity.key[:4])
     about = f"Every distinct accepted record of {name}, with its first arrival."
-    yield Table("silver", f"records_{name}", about, owner, (*ORIGIN, *given), "arrived_at", key)
+    yield Table("silver", f"records_{name}", about, owner, (*ORIGIN, RECORD_HASH, *given), "arrived_at", key)
 
     raw = Column("raw_record", "STRING", "The bronze row, as JSON.", _sensitivity([*sources, entity]))
     about = f"Every distinct rejected record of {name}."

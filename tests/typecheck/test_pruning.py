@@ -1,12 +1,15 @@
 import pytest
 
+from lakehouse.typecheck.pruning import unpruned_scans
+
 SALES, EVENTS = "my-project.shop.sales", "my-project.shop.events"
 PARTITIONED = {SALES: "day", EVENTS: "arrived"}
 MERGE = "MERGE shop.sales T USING (SELECT 'a' id, @d day) S ON "
 
 
 def unpruned(analyzer, sql):
-    return analyzer.unpruned_reads(f"DECLARE days ARRAY<DATE>; {sql}", {"d": "DATE"}, PARTITIONED)
+    trees = analyzer.trees_of(f"DECLARE days ARRAY<DATE>; {sql}", {"d": "DATE"})
+    return [scan.table.name for tree in trees for scan in unpruned_scans(tree, PARTITIONED)]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +34,7 @@ def unpruned(analyzer, sql):
     ],
 )
 def test_conditions(analyzer, condition, prunes):
-    assert unpruned(analyzer, f"SELECT id FROM shop.sales WHERE {condition}") == ([] if prunes else [(SALES, 1)])
+    assert unpruned(analyzer, f"SELECT id FROM shop.sales WHERE {condition}") == ([] if prunes else [SALES])
 
 
 @pytest.mark.parametrize(
@@ -60,15 +63,15 @@ def test_conditions(analyzer, condition, prunes):
     ],
 )
 def test_statements(analyzer, sql, tables):
-    assert [table for table, _ in unpruned(analyzer, sql)] == tables
+    assert unpruned(analyzer, sql) == tables
 
 
-def test_lines_count_from_the_start_of_the_script(analyzer):
-    script = """-- é
+def test_assignments_conditions_and_branches_are_read(analyzer):
+    script = """
         SET days = ARRAY(SELECT day
           FROM shop.sales);
         IF EXISTS (SELECT 1 FROM shop.events) THEN
           DELETE
           FROM shop.sales WHERE TRUE;
         END IF"""
-    assert unpruned(analyzer, script) == [(SALES, 3), (EVENTS, 4), (SALES, 6)]
+    assert unpruned(analyzer, script) == [SALES, EVENTS, SALES]

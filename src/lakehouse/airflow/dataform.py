@@ -101,6 +101,11 @@ class BuildCandidates(DataformCreateWorkflowInvocationOperator):
             f"Dataform action {action.target.name.replace(f'{prefix}_', '')} failed: {action.failure_reason}"
             for action in failed
         ] or [f"The Dataform invocation ended as {state.name}."]
+        lines += [
+            f"To see what it found: SELECT * FROM `{candidates}.{action.target.name}`"
+            for action in failed
+            if "assertion failed" in action.failure_reason.lower()
+        ]
         message = "\n".join([*lines, f"Gold is unchanged. The candidates are {candidates}.{prefix}_*, for a day."])
         return LakehouseError(message) if _WOULD_FAIL_AGAIN.search(message) else RuntimeError(message)
 

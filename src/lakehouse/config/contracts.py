@@ -25,8 +25,9 @@ LINEAGE: dict[str, tuple[Type, str]] = {
 # Columns and script variables of the engine's SQL.
 RESERVED = {
     *("record_id", "source_table", "arrived_at", "raw_record", "quarantine_reasons", "quarantined_at"),
-    *("quarantine_status", "delivery", "faults", "is_new", "differs"),
+    *("quarantine_status", "record_hash", "delivery", "faults", "is_new", "differs"),
     *("turn", "read_through", "due_days", "old_dates", "pending_dates", "batch_dates", "file_days"),
+    *("other_days", "record_days"),
 }
 
 

@@ -2,17 +2,20 @@
   Reads again each arrival day whose rows were not all counted, and makes the records and the quarantine of those
   days what bronze says. A `thorough` run also reads stale days, and rows that have no arrival time.
 -#}
-{% from "macros.sql" import take_turn, stop_if, differences, apply, note_changes %}
+{% from "macros.sql" import take_turn, stop_if, differences, note_changes %}
 {% set records = silver["records_" ~ entity.name] %}
 {% set rejects = quarantine["quarantine_invalid_" ~ entity.name] %}
 {% set arrival = "`" ~ source.arrival ~ "`" %}
 {% set day_of = "IFNULL(DATE({}), DATE '0001-01-01')" if thorough else "DATE({})" %}
-{% set arrival_day = day_of.format(arrival) %}
-{% set due = day_of.format("arrived_at") ~ " IN UNNEST(due_days)" %}
+{#- BigQuery could not prune by a filter on IFNULL. -#}
+{% set is_due = "(DATE({0}) IN UNNEST(due_days)" ~ (" OR {0} IS NULL AND DATE '0001-01-01' IN UNNEST(due_days))" if thorough else ")") %}
+{% set due = is_due.format("arrived_at") %}
 {% set in_range = "(" ~ arrival ~ " BETWEEN @read_from AND read_through OR DATE(" ~ arrival ~ ") IN UNNEST(file_days)" ~ (" OR " ~ arrival ~ " IS NULL)" if thorough else ")") %}
 
-{#- Of a record's deliveries, in the due days or on any other, the first one stays. -#}
-{% macro first_deliveries(target, columns, accepted) -%}
+{#- Of a record's deliveries, in the due days or on any other, the first one stays. Most days only add rows. -#}
+{% macro keep_first_deliveries(target, changed, columns, accepted) -%}
+{% set on_other_days = "DATE(arrived_at) IN UNNEST(other_days)" ~ ("" if accepted else " OR arrived_at IS NULL") %}
+CREATE TEMP TABLE {{ changed }} AS
 WITH delivered AS (
   SELECT
     *{% if not accepted %},
@@ -34,7 +37,7 @@ WITH delivered AS (
 elsewhere AS (
   SELECT {{ columns | names }}
   FROM {{ target }}
-  WHERE record_id IN (SELECT record_id FROM delivered) AND NOT IFNULL({{ due }}, FALSE)
+  WHERE ({{ on_other_days }}) AND NOT IFNULL({{ due }}, FALSE) AND record_id IN (SELECT record_id FROM delivered)
 ),
 
 stored AS (
@@ -51,13 +54,21 @@ wanted AS (
   ) = 1
 )
 
-{{ differences("stored", "wanted", ["record_id"], columns) }}
+{{ differences("stored", "wanted", ["record_id"], columns) }};
+
+IF EXISTS (SELECT 1 FROM {{ changed }} WHERE NOT is_new) THEN
+  DELETE FROM {{ target }}
+  WHERE ({{ due }} OR {{ on_other_days }}) AND record_id IN (SELECT record_id FROM {{ changed }} WHERE NOT is_new);
+END IF;
+
+INSERT INTO {{ target }} ({{ columns | names }}{{ ", quarantined_at" if not accepted }})
+SELECT {{ columns | names }}{{ ", CURRENT_TIMESTAMP()" if not accepted }} FROM {{ changed }} WHERE is_new;
 {%- endmacro %}
 DECLARE turn INT64;
 DECLARE read_through TIMESTAMP;
 DECLARE file_days ARRAY<DATE>;
 DECLARE due_days ARRAY<DATE>;
-DECLARE old_dates ARRAY<DATE>;
+DECLARE other_days ARRAY<DATE>;
 
 {{ take_turn(writes_silver=true) }}
 {% block before_reading scoped %}{% endblock %}
@@ -75,7 +86,7 @@ SET file_days = ARRAY(SELECT DISTINCT DATE(landed_at) FROM {{ ops.files }} WHERE
 CREATE TEMP TABLE due AS
 SELECT arrival_date, arrived.bronze_rows, arrived.last_arrival, IFNULL(counted.stale, FALSE) AS stale
 FROM (
-  SELECT {{ arrival_day }} AS arrival_date, COUNT(*) AS bronze_rows, MAX({{ arrival }}) AS last_arrival
+  SELECT {{ day_of.format(arrival) }} AS arrival_date, COUNT(*) AS bronze_rows, MAX({{ arrival }}) AS last_arrival
   FROM {{ bronze[source.name] }}
   WHERE {{ in_range }}
   GROUP BY 1
@@ -101,19 +112,26 @@ IF ARRAY_LENGTH(file_days) > 0 THEN
   UPDATE {{ ops.files }} SET pending = FALSE WHERE table_name = '{{ source.name }}' AND pending;
 END IF;
 
-{% set to_judge = bronze[source.name] ~ " WHERE " ~ in_range ~ " AND " ~ arrival_day ~ " IN UNNEST(due_days)" %}
+{% set to_judge = bronze[source.name] ~ " WHERE " ~ in_range ~ " AND " ~ is_due.format(arrival) %}
 CREATE TEMP TABLE judged AS
 {% include "judge_deliveries.sql" %};
 
-CREATE TEMP TABLE changed_rejects AS
-{{ first_deliveries(rejects, reject_columns, accepted=false) }};
+-- A record may have been delivered on any other day. Only this search reads them all, and it takes two columns.
+SET other_days = ARRAY(
+  SELECT DISTINCT DATE(arrived_at)
+  FROM (
+    SELECT arrived_at FROM {{ records }} WHERE record_hash IN (SELECT record_hash FROM judged)
+    UNION ALL
+    SELECT arrived_at FROM {{ records }} WHERE record_hash IS NULL
+    UNION ALL
+    SELECT arrived_at FROM {{ rejects }} WHERE record_id IN (SELECT record_id FROM judged WHERE faults != '')
+  )
+  WHERE arrived_at IS NOT NULL
+);
 
-{{ apply("changed_rejects", rejects, ["record_id"], reject_columns, "quarantined_at", "DATE({}.arrived_at)") }}
+{{ keep_first_deliveries(rejects, "changed_rejects", reject_columns, accepted=false) }}
 
-CREATE TEMP TABLE changed_records AS
-{{ first_deliveries(records, record_columns, accepted=true) }};
-
-{{ apply("changed_records", records, ["record_id"], record_columns, day="DATE({}.arrived_at)") }}
+{{ keep_first_deliveries(records, "changed_records", record_columns, accepted=true) }}
 
 INSERT INTO {{ ops["touched_" ~ entity.name] }} ({{ entity.key | names }})
 SELECT DISTINCT {{ entity.key | names }} FROM changed_records;

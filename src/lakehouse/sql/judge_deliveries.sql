@@ -89,6 +89,7 @@ SELECT
   delivery.record_id,
   '{{ source.name }}' AS source_table,
   arrived_at,
+  CAST(CONCAT('0x', LEFT(delivery.record_id, 15)) AS INT64) AS record_hash,
   {{ entity.given | names }},
   faults,
   IF(faults = '', NULL, TO_JSON_STRING(delivery.original)) AS raw_record

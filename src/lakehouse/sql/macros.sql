@@ -48,9 +48,7 @@ QUALIFY LOGICAL_OR(differs) OVER ({% if key %}PARTITION BY {{ key | names }}{% e
 {% macro apply(changed, target, key, columns, stamp=none, day=none) -%}
 IF EXISTS (SELECT 1 FROM {{ changed }}) THEN
 {% if day %}
-  SET old_dates = ARRAY(
-    SELECT DISTINCT {{ day.format("old") }} FROM {{ changed }} AS old WHERE NOT is_new AND {{ day.format("old") }} IS NOT NULL
-  );
+  SET old_dates = ARRAY(SELECT DISTINCT `{{ day }}` FROM {{ changed }} WHERE NOT is_new AND `{{ day }}` IS NOT NULL);
 {% endif %}
   MERGE {{ target }} AS stored
   USING (
@@ -58,7 +56,7 @@ IF EXISTS (SELECT 1 FROM {{ changed }}) THEN
   ) AS changed
   ON {{ same(key, "stored", "changed") }} AND NOT changed.is_new
 {% if day %}
-    AND ({{ day.format("stored") }} IN UNNEST(old_dates) OR {{ day.format("stored") }} IS NULL)
+    AND (stored.`{{ day }}` IN UNNEST(old_dates) OR stored.`{{ day }}` IS NULL)
 {% endif %}
   WHEN MATCHED THEN DELETE
   WHEN NOT MATCHED AND changed.is_new THEN

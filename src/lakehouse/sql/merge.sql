@@ -8,6 +8,7 @@
 {% set stateful = project.entities.values() | selectattr("table") | list %}
 {% set changes = {} %}
 DECLARE turn INT64;
+DECLARE record_days ARRAY<DATE>;
 DECLARE old_dates ARRAY<DATE>;
 
 {{ take_turn(writes_silver=true) }}
@@ -62,6 +63,8 @@ wanted AS (
 {% for entity in stateful %}
 {% set records = silver["records_" ~ entity.name] %}
 {% set columns = columns_of("silver", entity.table, without=entity.updated_at) %}
+{% set touched = "" if thorough else " INNER JOIN keys_" ~ entity.name ~ " USING (" ~ entity.key | names ~ ")" %}
+{% set day = entity.date and not thorough and "`" ~ entity.date ~ "`" %}
 {% if not thorough %}
 CREATE TEMP TABLE keys_{{ entity.name }} AS
 SELECT DISTINCT {{ entity.key | names }} FROM {{ ops["touched_" ~ entity.name] }}
@@ -78,11 +81,20 @@ WHERE EXISTS (SELECT 1 FROM {{ moved }} AS leader WHERE {{ same(link, "follower"
 {%- endif %}
 {%- endfor %}{{ replaced_keys(entity) }};
 
+-- Find the keys' partitions first, so that the other columns are read only there.
+SET record_days = ARRAY(SELECT DISTINCT DATE(arrived_at) FROM {{ records }}{{ touched }} WHERE arrived_at IS NOT NULL);
+{% if day %}
+SET old_dates = ARRAY(SELECT DISTINCT {{ day }} FROM {{ silver[entity.table] }}{{ touched }} WHERE {{ day }} IS NOT NULL);
 {% endif %}
-{% set touched = "" if thorough else " INNER JOIN keys_" ~ entity.name ~ " USING (" ~ entity.key | names ~ ")" %}
+
+{% endif %}
 CREATE TEMP TABLE changed_{{ entity.name }} AS
 WITH records AS (
-  SELECT {{ columns_of("silver", "records_" ~ entity.name) | names }} FROM {{ records }}{{ touched }}{{ only_standing(entity) }}
+  SELECT {{ columns_of("silver", "records_" ~ entity.name, without="record_hash") | names }}
+  FROM {{ records }}{{ touched }}{{ only_standing(entity) }}
+{% if not thorough %}
+  WHERE DATE(arrived_at) IN UNNEST(record_days)
+{% endif %}
 ),
 
 winners AS (
@@ -98,9 +110,10 @@ wanted AS (
 {{ project_sql(entity.select) if entity.select else "  SELECT * FROM winners" }}
 )
 
-{{ differences(silver[entity.table] ~ touched, "wanted", entity.key, columns) }};
+{% set on_their_dates = " WHERE " ~ day ~ " IN UNNEST(old_dates) OR " ~ day ~ " IS NULL" if day else "" %}
+{{ differences(silver[entity.table] ~ touched ~ on_their_dates, "wanted", entity.key, columns) }};
 
-{{ apply("changed_" ~ entity.name, silver[entity.table], entity.key, columns, entity.updated_at, entity.date and "{}.`" ~ entity.date ~ "`") }}
+{{ apply("changed_" ~ entity.name, silver[entity.table], entity.key, columns, entity.updated_at, entity.date) }}
 {% do changes.update({entity.table: "changed_" ~ entity.name}) %}
 {% if thorough %}
 

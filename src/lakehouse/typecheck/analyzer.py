@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from itertools import count
 from types import MappingProxyType
 
-from lakehouse.typecheck.errors import Fault, SqlError, line_at
+from lakehouse.typecheck.errors import Fault, SqlError
 from lakehouse.typecheck.frontend import Table, Typed, parse_type, type_text, typed
 from lakehouse.typecheck.lineage import Origin, origins
-from lakehouse.typecheck.pruning import unpruned_scans
 from lakehouse.typecheck.script import Script
+from lakehouse.typecheck.tree import Node
 
 NO_PARAMETERS: Mapping[str, str] = MappingProxyType({})
 
@@ -49,20 +49,11 @@ class Analyzer:
         return origins(self._analyze(sql, parameters))
 
     def tables_read(self, sql: str) -> set[str]:
-        steps = self._analyze(sql, NO_PARAMETERS).steps
-        return {scan.table.name for step in steps for scan in step.tree.find("ResolvedTableScan")}
+        return {scan.table.name for tree in self.trees_of(sql) for scan in tree.find("ResolvedTableScan")}
 
-    def unpruned_reads(
-        self, sql: str, parameters: Mapping[str, str], partitioned: Mapping[str, str]
-    ) -> list[tuple[str, int]]:
-        """The table and line of each scan that reads all partitions. `partitioned` maps a table to its column."""
-        source = sql.encode()
-        reads = [
-            (step.offset + scan.start, scan.table.name)
-            for step in self._analyze(sql, parameters).steps
-            for scan in unpruned_scans(step.tree, partitioned)
-        ]
-        return [(table, line_at(source, offset)) for offset, table in sorted(reads)]
+    def trees_of(self, sql: str, parameters: Mapping[str, str] = NO_PARAMETERS) -> list[Node]:
+        """Each statement and condition of a script, resolved."""
+        return [step.tree for step in self._analyze(sql, parameters).steps]
 
     def _analyze(self, sql: str, parameters: Mapping[str, str]) -> Script:
         try:
