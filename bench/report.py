@@ -73,9 +73,16 @@ class Results:
             elif parts := differing(run["gold"], other["gold"]):
                 yield f"{name} differs from {other['contender']}'s {other['case']} in {len(parts)}, first {parts[0]}"
 
+    def _cell(self, figure: str, case: str, contender: str) -> str:
+        """The median and, for the figure that most targets use, the least and the greatest."""
+        values, middle = self.values(figure, case, contender), _number(self.median(figure, case, contender))
+        if figure != "warehouse" or len(values) < 2:
+            return middle
+        return f"{middle} ({_number(min(values))} to {_number(max(values))})"
+
     def markdown(self) -> str:
         figures = [
-            [case, name, len(runs), *(_number(self.median(figure, case, name)) for figure in COLUMNS)]
+            [case, name, len(runs), *(self._cell(figure, case, name) for figure in COLUMNS)]
             for (case, name), runs in sorted(self.runs.items())
         ]
         targets = [

@@ -34,7 +34,7 @@ def test_targets_are_ratios_of_medians_and_say_what_was_not_measured():
     assert found["increment / dataform's, large history"] == (1, "missed")
     assert found["tables changed by a rerun"] == (1, "missed")
     assert found["increment / dbt's, large history"][1] == "not measured"
-    assert "| increment-small | lakehouse | 3 |  | 4 |" in results.markdown()
+    assert "| increment-small | lakehouse | 3 |  | 4 (2 to 100) |" in results.markdown()
 
 
 @pytest.mark.parametrize(
