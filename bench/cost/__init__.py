@@ -26,7 +26,7 @@ def price(sizes: Mapping[str, Size], peer_graph: Mapping[str, Any]) -> dict[str,
     def stages(scripts: Scripts, reach: Reach, years: int = 1, events: int = EVENTS) -> dict[str, Counter[str]]:
         found: dict[str, Counter[str]] = defaultdict(Counter)
         estimate = Estimate(sizes, partitioned, events, years * YEAR, reach)
-        for name, trees in scripts.usual_trees(differs=reach != "reconcile").items():
+        for name, trees in scripts.usual_trees(reach).items():
             stage = next(filter(name.removeprefix("full_").startswith, STAGES), "other")
             # Each step searches history. A source's rows are read once among its steps.
             searches = (

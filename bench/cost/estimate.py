@@ -38,17 +38,20 @@ def measure_tables(client: bigquery.Client, datasets: Iterable[str]) -> dict[str
     sizes = {}
     for dataset in datasets:
         for found in (client.get_table(item) for item in client.list_tables(dataset) if item.table_type == "TABLE"):
-            fields = [field for field in found.schema if field.mode != "REPEATED"]
-            widths = [
-                f"2 + BYTE_LENGTH(`{f.name}`)" if f.field_type == "STRING" else WIDTHS.get(f.field_type, 8)
-                for f in fields
-            ]
-            means = [f"AVG(IF(`{f.name}` IS NULL, 0, {width}))" for f, width in zip(fields, widths, strict=True)]
+            fields = found.schema
+            means = [f"AVG(IF(`{field.name}` IS NULL, 0, {_bytes_of(field)}))" for field in fields]
             dated = any(f.name in ("flight_date", "business_date") for f in fields)
             (row,) = client.query_and_wait(f"SELECT COUNT(*), {', '.join(means)} FROM `{found.reference}`")
             name = f"{EXAMPLE_PREFIX}_{found.table_id.partition('_')[2]}" if dataset == CANDIDATES else found.table_id
             sizes[f"{dataset}.{name}"] = Size({f.name: row[1 + i] or 0 for i, f in enumerate(fields)}, row[0], dated)
     return sizes
+
+
+def _bytes_of(field: bigquery.SchemaField) -> str:
+    name, is_text, width = f"`{field.name}`", field.field_type == "STRING", WIDTHS.get(field.field_type, 8)
+    if field.mode != "REPEATED":
+        return f"2 + BYTE_LENGTH({name})" if is_text else str(width)
+    return f"BYTE_LENGTH(ARRAY_TO_STRING({name}, '  '))" if is_text else f"{width} * ARRAY_LENGTH({name})"
 
 
 class Estimate:
@@ -75,7 +78,10 @@ class Estimate:
 
     def billed(self, tree: Node, stage: str, searches: int = 1) -> Iterator[tuple[str, float]]:
         """By kind. A column is billed once, however often it is read. An unpruned read is made `searches` times."""
+        if self.reach == "reconcile" and tree.table_scan and tree.table_scan.table.name.endswith("_ops.lines"):
+            return  # It reads only the dates that were wrong.
         whole, used = unpruned_scans(tree, self.partitioned), columns_used(tree)
+        whole = [*whole, *(scan for scan in tree.find("ResolvedTableScan") if "_ops.index_" in scan.table.name)]
         created = tree.name_path[-1] if tree.kind == "ResolvedCreateTableAsSelectStmt" else ""
         reads: dict[str, dict[str, tuple[float, str]]] = defaultdict(dict)
         inputs = [(0.0, "")]
@@ -93,9 +99,8 @@ class Estimate:
                 if column.column_id in used:
                     size = rows * width * (searches if scan in whole else 1)
                     columns[column.name] = max(columns.get(column.name, (0, kind)), (size, kind))
-                if (
-                    scan is tree.table_scan and self.reach != "reconcile"
-                ):  # DML pays for each partition that it changes.
+                # DML pays for each partition that it changes. A reconciliation changes only the indexes.
+                if scan is tree.table_scan and (self.reach != "reconcile" or "_ops.index_" in name):
                     changed, of_kind = self._rows(name, False, stage)
                     columns[f"changed {column.name}"] = changed * width, of_kind
         for columns in reads.values():
@@ -134,7 +139,8 @@ class Estimate:
     def _rows_a_day(self, name: str) -> float:
         """0 for a table that does not grow with the events."""
         size = self.sizes.get(name)
-        grows = size and (name in self.partitioned or (size.dated and "_ops." not in name and "_batch" not in name))
+        is_dated = size and size.dated and "_ops." not in name and "_batch" not in name
+        grows = name in self.partitioned or "_ops.index_" in name or is_dated
         return size.rows * self.scale[_subject(name)] if size and grows else 0
 
     def _width(self, name: str, column: str) -> float:

@@ -24,8 +24,10 @@ COMMANDS = {
     "trace": ("records_bookings", "deliveries_raw_booking_events", "current_row_bookings", "published_lines"),
     "quarantine list": ("quarantine_reasons", "quarantine_list"),
 }
-# The conditions of branches for a loss, a decision about a record, or a change of rules.
-_RARE = "may_have_lost|raw_record IS NOT NULL|gold_rules IS DISTINCT|lost_now|NOT is_new AND"
+# The conditions of branches for a loss, a decision about a record, a change of rules, or an index that is outdated.
+_RARE = "may_have_lost|raw_record IS NOT NULL|gold_rules IS DISTINCT|lost_now|NOT is_new AND|`layout`"
+# A day only adds records, and a reconciliation finds no difference.
+_NOT_TAKEN = {"day": rf"{_RARE}|WHERE NOT is_new\)", "reconcile": f"{_RARE}|FROM changed_"}
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,9 @@ class Scripts:
             self, by_name={n: s for n, s in self.by_name.items() if n.partition("accept_")[2] not in sources}
         )
 
-    def usual_trees(self, *, differs: bool) -> dict[str, list[Node]]:
-        """Without the rare branches, nor those that write differences if there are none."""
-        skipped = _RARE if differs else f"{_RARE}|FROM changed_"
-        branch = re.compile(rf"(?ms)^(IF EXISTS [^\n]*(?:{skipped})[^\n]* THEN\n).*?^END IF;")
+    def usual_trees(self, reach: str) -> dict[str, list[Node]]:
+        """Without the branches that such a run does not take."""
+        branch = re.compile(rf"(?ms)^(IF EXISTS [^\n]*(?:{_NOT_TAKEN.get(reach, _RARE)}).*? THEN\n).*?^END IF;")
         return {
             name: _trees(self.analyzer, branch.sub(r"\1END IF;", script.sql), tuple(script.parameter_types.items()))
             for name, script in self.by_name.items()

@@ -23,7 +23,7 @@ def names():
         yield from (f"key {name}" for name in _keys(model.__name__.lower(), schema, schema.get("$defs", {})))
     project = Project(example_root())
     yield from (f"dag {project.names.dag_id(path.stem)}" for path in (project.root / "dags").glob("*.py"))
-    for table in tables_of(project):
+    for table in (table for table in tables_of(project) if not table.is_index):
         yield f"partition {table.layer}.{table.name} {table.partition_by}"
         yield from (f"column {table.layer}.{table.name}.{column.name} {column.type}" for column in table.columns)
 

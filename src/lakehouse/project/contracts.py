@@ -224,6 +224,11 @@ class Entity(Contract):
         return [name for name in self.given if name in implied or name.lower() in ordering]
 
     @property
+    def follows_by_other_columns(self) -> list[list[str]]:
+        """The columns of each `follows` that is not by the key itself."""
+        return [columns for columns in self.follows.values() if columns != self.key]
+
+    @property
     def erasable(self) -> dict[str, str]:
         """Each erasable column, and the one that names its person."""
         return {name: column.erasable_by for name, column in self.columns.items() if column.erasable_by}

@@ -47,9 +47,11 @@ INSERT INTO {{ tables.touched_table(project, entity) }} ({{ entity.key | names }
 SELECT DISTINCT {{ entity.key | names }} FROM {{ records }} WHERE record_id IN (SELECT _lh_old FROM _lh_ids);
 
 UPDATE {{ records }}
-SET record_id = _lh_new, record_hash = CAST(CONCAT('0x', LEFT(_lh_new, 15)) AS INT64)
+SET record_id = _lh_new, record_hash = {{ "_lh_new" | short_hash }}
 FROM _lh_ids
 WHERE record_id = _lh_old;
+
+DELETE FROM {{ tables.index_table(project, entity) }} WHERE TRUE;
 
 UPDATE {{ tables.quarantine_table(project, entity) }} SET record_id = _lh_new FROM _lh_ids WHERE record_id = _lh_old;
 

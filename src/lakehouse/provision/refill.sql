@@ -77,6 +77,8 @@ WHERE kept > 0 AND '{{ reference.name }}' NOT IN (SELECT table_name FROM {{ ops.
 
 {% endfor %}
 {% for entity in project.entities.values() if pauses %}
+DELETE FROM {{ tables.index_table(project, entity) }} WHERE TRUE;
+
 INSERT INTO {{ tables.touched_table(project, entity) }} ({{ entity.key | names }})
 SELECT DISTINCT {{ entity.key | names }} FROM {{ tables.records_table(project, entity) }}
 {%- if entity.table +%}

@@ -86,6 +86,10 @@ class Table:
         return self.layer == "ops" and (LEDGERS / f"{self.name}.yaml").exists()
 
     @property
+    def is_index(self) -> bool:
+        return self.layer == "ops" and self.name.startswith("index_")
+
+    @property
     def types(self) -> dict[str, str]:
         return {column.name: column.data_type.sql for column in self.columns}
 
@@ -150,6 +154,7 @@ def _tables(project: Project) -> Iterator[Table]:
         yield from (bronze_table(project, reference), reference_table(project, reference))
     for entity in project.entities.values():
         yield from (records_table(project, entity), quarantine_table(project, entity), touched_table(project, entity))
+        yield index_table(project, entity)
         if entity.table:
             yield current_table(project, entity)
         if entity.history:
@@ -217,6 +222,25 @@ def touched_table(project: Project, entity: Entity) -> Table:
     about = f"Keys of {entity.name} whose records changed since the last merge."
     key = tuple(column for column in columns_from(entity.given) if column.name in entity.key)
     return _table(project, "ops", entity)(f"touched_{entity.name}", about, key)
+
+
+def index_table(project: Project, entity: Entity) -> Table:
+    def hashes(name: str, about: str, of: Iterable[str] = ()) -> Column:
+        return Column(name, "ARRAY<INT64>", about, next(filter(None, (entity.columns[c].level for c in of)), None))
+
+    columns = [
+        Column("arrival_date", "DATE", "The day under which the records are stored."),
+        Column("layout", "STRING", "A fingerprint of what was hashed."),
+        Column("record_count", "INT64", "Its sum is the number of records, or else the index is made again."),
+    ]
+    sources = [name for name, source in project.sources.items() if source.feeds == entity.name]
+    columns += [hashes(f"from_{name}", f"The record_hash of each record from {name}.") for name in sources]
+    if entity.table:
+        columns += [hashes("of_keys", "A hash of each key.", entity.key)]
+    if followed := [name for names in entity.follows_by_other_columns for name in names]:
+        columns += [hashes("of_followed", "A hash of each key that a record follows.", followed)]
+    about = f"Finds the days of the records of {entity.name}. Its columns may change in any release."
+    return _table(project, "ops", entity)(f"index_{entity.name}", about, tuple(columns))
 
 
 def current_table(project: Project, entity: Entity) -> Table:

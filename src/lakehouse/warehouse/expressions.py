@@ -54,6 +54,11 @@ def record_id(source: str, identity: Iterable[Column], values: Mapping[str, str]
     return f"TO_HEX(SHA256(CONCAT(\n  '{source}',\n  " + ",\n  ".join(parts) + "\n)))"
 
 
+def short_hash(digest: str) -> str:
+    """The start of a hexadecimal digest, as a number. NULL if someone has made something else of it."""
+    return f"SAFE_CAST(CONCAT('0x', LEFT({digest}, 15)) AS INT64)"
+
+
 def rebuilt(value: str, kind: DataType, leaf: Callable[[str, DataType], str] = lambda value, _: value) -> str:
     """The value with just the fields of `kind`, whatever others it has, and with `leaf` applied to what they hold."""
     if kind.element:

@@ -15,7 +15,10 @@ from lakehouse.warehouse.renaming import without_clashes
 from lakehouse.warehouse.statement import Parameter, Statement
 from lakehouse.warehouse.tokens import marked, unmarked
 
-_FILTERS = ("quoted", "names", "fields", "as_json", "comparable", "any_null", "none_null", "on_dates", "from_json")
+_FILTERS = (
+    *("quoted", "names", "fields", "literals", "as_json", "from_json", "from_text", "short_hash"),
+    *("comparable", "any_null", "none_null", "on_dates"),
+)
 
 _PACKAGE = Path(__file__).parents[1]
 # A project's copy of a built-in check may import its macro under the name that release 1 gave it.
@@ -28,7 +31,6 @@ _JINJA = jinja2.Environment(
     extensions=["jinja2.ext.do"],
 )
 _JINJA.filters |= {name: getattr(expressions, name) for name in _FILTERS}
-_JINJA.filters |= {"literals": expressions.literals, "from_text": expressions.from_text}
 _JINJA.globals |= {"same": expressions.same, "tomorrow": expressions.TOMORROW, "schema_version": SCHEMA_VERSION}
 
 

@@ -211,10 +211,29 @@ END IF;
 
 -- 3. Recompute each entity, after those that it follows.
 
--- The keys, each with the days of its records, so that the other columns are read only there.
--- One statement pays for a column once, however often it reads it.
+IF EXISTS (SELECT 1 FROM `local.birchline_ops.index_pos_sales` WHERE `layout` != 'b351d6dd')
+  OR (SELECT IFNULL(SUM(`record_count`), 0) FROM `local.birchline_ops.index_pos_sales`) != (SELECT COUNT(*) FROM `local.birchline_silver.records_pos_sales`) THEN
+  DELETE FROM `local.birchline_ops.index_pos_sales` WHERE TRUE;
+
+  INSERT INTO `local.birchline_ops.index_pos_sales` (arrival_date, `layout`, `record_count`, `from_raw_pos_sales`, `of_keys`)
+  SELECT
+    _lh_day,
+    'b351d6dd',
+    SUM(_lh_count),
+    ARRAY_AGG(IF(_lh_list = 'from_raw_pos_sales', _lh_hash, NULL) IGNORE NULLS),
+    ARRAY_AGG(IF(_lh_list = 'of_keys', _lh_hash, NULL) IGNORE NULLS)
+  FROM (
+    SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, 1 AS _lh_count
+    FROM `local.birchline_silver.records_pos_sales`
+    UNION ALL
+    SELECT _lh_day, 'of_keys', SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(CONCAT(`source_file`, ' ', TO_JSON_STRING(CAST(`source_generation` AS INT64)), ' ', TO_JSON_STRING(CAST(`source_line` AS INT64))))), 15)) AS INT64), 0
+    FROM (SELECT DISTINCT DATE(arrived_at) AS _lh_day, `source_file`, `source_generation`, `source_line` FROM `local.birchline_silver.records_pos_sales`)
+  )
+  -- A row may hold 100 MB.
+  GROUP BY _lh_day, MOD(_lh_hash, 256);
+END IF;
+
 CREATE TEMP TABLE keys_pos_sales AS
-WITH due AS (
 SELECT DISTINCT `source_file`, `source_generation`, `source_line` FROM `local.birchline_ops.touched_pos_sales`
 UNION DISTINCT
 SELECT `source_file`, `source_generation`, `source_line`
@@ -228,20 +247,17 @@ INNER JOIN (
   )
   GROUP BY source_file, source_generation
   HAVING COUNT(*) = 1
-) USING (source_file, source_generation)
+) USING (source_file, source_generation);
+
+SET record_days = ARRAY(
+SELECT DISTINCT arrival_date
+FROM `local.birchline_ops.index_pos_sales`
+CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
+WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(CONCAT(`source_file`, ' ', TO_JSON_STRING(CAST(`source_generation` AS INT64)), ' ', TO_JSON_STRING(CAST(`source_line` AS INT64))))), 15)) AS INT64) FROM keys_pos_sales
 )
+);
 
-SELECT `source_file`, `source_generation`, `source_line`, _lh_days
-FROM due
-LEFT JOIN (
-  SELECT `source_file`, `source_generation`, `source_line`, ARRAY_AGG(DISTINCT DATE(arrived_at)) AS _lh_days
-  FROM `local.birchline_silver.records_pos_sales`
-  INNER JOIN due USING (`source_file`, `source_generation`, `source_line`)
-  WHERE arrived_at IS NOT NULL
-  GROUP BY `source_file`, `source_generation`, `source_line`
-) USING (`source_file`, `source_generation`, `source_line`);
-
-SET record_days = ARRAY(SELECT DISTINCT _lh_day FROM keys_pos_sales CROSS JOIN UNNEST(_lh_days) AS _lh_day);
 SET old_dates = ARRAY(SELECT DISTINCT `business_date` FROM `local.birchline_silver.stg_pos_sales` INNER JOIN keys_pos_sales USING (`source_file`, `source_generation`, `source_line`) WHERE `business_date` IS NOT NULL);
 
 CREATE TEMP TABLE changed_stg_pos_sales AS

@@ -109,6 +109,24 @@ IF ARRAY_LENGTH(due_days) = 0 THEN
   RETURN;
 END IF;
 
+IF EXISTS (SELECT 1 FROM `local.offvia_ops.index_cancellations` WHERE `layout` != 'edcfdac5')
+  OR (SELECT IFNULL(SUM(`record_count`), 0) FROM `local.offvia_ops.index_cancellations`) != (SELECT COUNT(*) FROM `local.offvia_silver.records_cancellations`) THEN
+  DELETE FROM `local.offvia_ops.index_cancellations` WHERE TRUE;
+
+  INSERT INTO `local.offvia_ops.index_cancellations` (arrival_date, `layout`, `record_count`, `from_raw_cancellations`)
+  SELECT
+    _lh_day,
+    'edcfdac5',
+    SUM(_lh_count),
+    ARRAY_AGG(IF(_lh_list = 'from_raw_cancellations', _lh_hash, NULL) IGNORE NULLS)
+  FROM (
+    SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, 1 AS _lh_count
+    FROM `local.offvia_silver.records_cancellations`
+  )
+  -- A row may hold 100 MB.
+  GROUP BY _lh_day, MOD(_lh_hash, 256);
+END IF;
+
 -- 2. Parse each delivery of those days, and find its faults.
 
 CREATE OR REPLACE TEMP TABLE classified AS
@@ -172,7 +190,7 @@ SELECT
   delivery.record_id,
   'raw_cancellations' AS source_table,
   arrived_at,
-  CAST(CONCAT('0x', LEFT(delivery.record_id, 15)) AS INT64) AS record_hash,
+  SAFE_CAST(CONCAT('0x', LEFT(delivery.record_id, 15)) AS INT64) AS record_hash,
   `booking_id`, `reason`, `event_timestamp`,
   faults,
   -- A fix has its original's id if it only changed what the id leaves out, such as the arrival time.
@@ -189,7 +207,12 @@ END IF;
 -- Missing rows are no order to delete. A day keeps its records if it lost all that was counted, or has expired.
 IF EXISTS (SELECT 1 FROM bronze_counts WHERE may_have_lost) THEN
   SET other_days = ARRAY(
-    SELECT DISTINCT DATE(arrived_at) FROM `local.offvia_silver.records_cancellations` WHERE record_hash IN (SELECT record_hash FROM classified)
+    SELECT DISTINCT arrival_date
+    FROM `local.offvia_ops.index_cancellations`
+    CROSS JOIN UNNEST(`from_raw_cancellations`) AS _lh_hash
+    WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+      SELECT record_hash FROM classified UNION ALL SELECT -1
+    )
     UNION DISTINCT
     SELECT DISTINCT DATE(arrived_at) FROM `local.offvia_quarantine.quarantine_invalid_cancellations` WHERE arrived_at IS NOT NULL AND record_id IN (SELECT record_id FROM classified)
   );
@@ -304,20 +327,21 @@ IF ARRAY_LENGTH(extra_days) > 0 THEN
   UPDATE `local.offvia_ops.files` SET pending = FALSE WHERE table_name = 'raw_cancellations' AND pending;
 END IF;
 
--- 3. Find the other days on which these records are stored. Only this search reads all days, and it takes two columns.
+-- 3. Find the other days on which these records are stored.
 
 SET other_days = ARRAY(
-  SELECT DISTINCT DATE(arrived_at)
-  FROM (
-    SELECT arrived_at FROM `local.offvia_silver.records_cancellations` WHERE record_hash IN (SELECT record_hash FROM classified)
-    UNION ALL
-    SELECT arrived_at FROM `local.offvia_silver.records_cancellations` WHERE record_hash IS NULL
-    UNION ALL
-    SELECT arrived_at
-    FROM `local.offvia_quarantine.quarantine_invalid_cancellations`
-    WHERE SAFE_CAST(CONCAT('0x', LEFT(record_id, 15)) AS INT64) IN (SELECT record_hash FROM classified WHERE raw_record IS NOT NULL OR faults != '')
+  SELECT DISTINCT arrival_date
+  FROM `local.offvia_ops.index_cancellations`
+  CROSS JOIN UNNEST(`from_raw_cancellations`) AS _lh_hash
+  WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+    SELECT record_hash FROM classified UNION ALL SELECT -1
   )
-  WHERE arrived_at IS NOT NULL
+  UNION DISTINCT
+  SELECT DATE(arrived_at)
+  FROM `local.offvia_quarantine.quarantine_invalid_cancellations`
+  WHERE
+    arrived_at IS NOT NULL
+    AND SAFE_CAST(CONCAT('0x', LEFT(record_id, 15)) AS INT64) IN (SELECT record_hash FROM classified WHERE raw_record IS NOT NULL OR faults != '')
 );
 
 -- 4. Quarantine each rejected record, with what people have decided about it.
@@ -453,6 +477,19 @@ SELECT `record_id`, `source_table`, `arrived_at`, `record_hash`, `booking_id`, `
 FROM changed_records_cancellations
 WHERE is_new;
 
+INSERT INTO `local.offvia_ops.index_cancellations` (arrival_date, `layout`, `record_count`, `from_raw_cancellations`)
+SELECT
+  _lh_day,
+  'edcfdac5',
+  SUM(_lh_count),
+  ARRAY_AGG(IF(_lh_list = 'from_raw_cancellations', _lh_hash, NULL) IGNORE NULLS)
+FROM (
+  SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, IF(is_new, 1, -1) AS _lh_count
+  FROM changed_records_cancellations
+)
+-- A row may hold 100 MB.
+GROUP BY _lh_day, MOD(_lh_hash, 256);
+
 INSERT INTO `local.offvia_ops.touched_cancellations` (`booking_id`)
 SELECT DISTINCT `booking_id` FROM changed_records_cancellations;
 
@@ -461,33 +498,34 @@ SELECT DISTINCT `booking_id` FROM changed_records_cancellations;
 -- Bronze, the deliveries and the records table are counted apart, so that a lost or doubled row unbalances the day.
 MERGE `local.offvia_ops.accounting` AS stored
 USING (
-  WITH kept AS (
-    SELECT record_id, DATE(arrived_at) AS arrival_date
-    FROM `local.offvia_silver.records_cancellations`
-    WHERE source_table = 'raw_cancellations' AND DATE(arrived_at) IN UNNEST(due_days)
+  -- Records that share a hash are counted together, which gives the same sums.
+  WITH by_hash AS (
+    SELECT
+      arrival_date,
+      COUNTIF(is_kept) AS kept,
+      COUNTIF(faults = '') AS valid,
+      COUNTIF(faults != '') AS rejected,
+      GREATEST(COUNT(_copies) - IFNULL(MAX(_copies), 0), 0) AS doubled
+    FROM (
+      SELECT record_hash, DATE(arrived_at) AS arrival_date, FALSE AS is_kept, faults, CAST(NULL AS INT64) AS _copies
+      FROM classified
+      UNION ALL
+      SELECT record_hash, DATE(arrived_at), TRUE, NULL, NULL
+      FROM `local.offvia_silver.records_cancellations`
+      WHERE source_table = 'raw_cancellations' AND DATE(arrived_at) IN UNNEST(due_days)
+    )
+    GROUP BY arrival_date, record_hash
   ),
 
   -- A valid delivery is a duplicate if its record came earlier in the day, or is stored under an earlier day.
-  delivered AS (
-    SELECT
-      record_id,
-      DATE(arrived_at) AS arrival_date,
-      COUNTIF(faults = '') AS valid,
-      COUNTIF(faults != '') AS rejected,
-      0 AS doubled
-    FROM classified
-    GROUP BY 1, 2
-  ),
-
   outcomes AS (
     SELECT
       arrival_date,
-      COUNT(kept.record_id) AS accepted,
-      SUM(GREATEST(IFNULL(valid, 0) - IF(kept.record_id IS NULL, 0, 1), 0)) AS duplicates,
+      SUM(kept) AS accepted,
+      SUM(GREATEST(valid - kept, 0)) AS duplicates,
       SUM(rejected) AS quarantined,
       SUM(doubled) AS doubled
-    FROM delivered
-    FULL JOIN kept USING (record_id, arrival_date)
+    FROM by_hash
     GROUP BY arrival_date
   )
 

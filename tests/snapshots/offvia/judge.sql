@@ -88,11 +88,9 @@ SELECT `flight_date`, 'stg_flights', TO_JSON_STRING(STRUCT(`flight_id` AS `fligh
 FROM `local.offvia_silver.stg_flights`
 WHERE (`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL) AND (`flight_id` IS NULL OR `departure_scheduled_time` IS NULL OR `event_timestamp` IS NULL OR `flight_date` IS NULL)
 UNION ALL
-SELECT MIN(IF((`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL), `flight_date`, NULL)), 'stg_flights', TO_JSON_STRING(STRUCT(`flight_id` AS `flight_id`)), 'the key is repeated'
-FROM `local.offvia_silver.stg_flights` AS stored
-WHERE EXISTS (
-  SELECT 1 FROM `local.offvia_silver.stg_flights` AS pending WHERE (`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL) AND pending.`flight_id` = stored.`flight_id`
-)
+SELECT MIN(_lh_day), 'stg_flights', TO_JSON_STRING(STRUCT(`flight_id` AS `flight_id`)), 'the key is repeated'
+FROM `local.offvia_silver.stg_flights`
+INNER JOIN (SELECT `flight_id`, MIN(`flight_date`) AS _lh_day FROM `local.offvia_silver.stg_flights` WHERE (`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL) GROUP BY `flight_id`) USING (`flight_id`)
 GROUP BY `flight_id`
 HAVING COUNT(*) > 1
 UNION ALL
@@ -100,11 +98,9 @@ SELECT `flight_date`, 'stg_flight_bookings', TO_JSON_STRING(STRUCT(`booking_id` 
 FROM `local.offvia_silver.stg_flight_bookings`
 WHERE (`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL) AND (`booking_id` IS NULL OR `customer_id` IS NULL OR `flight_id` IS NULL OR `event_timestamp` IS NULL OR `flight_date` IS NULL OR `is_sold` IS NULL)
 UNION ALL
-SELECT MIN(IF((`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL), `flight_date`, NULL)), 'stg_flight_bookings', TO_JSON_STRING(STRUCT(`booking_id` AS `booking_id`)), 'the key is repeated'
-FROM `local.offvia_silver.stg_flight_bookings` AS stored
-WHERE EXISTS (
-  SELECT 1 FROM `local.offvia_silver.stg_flight_bookings` AS pending WHERE (`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL) AND pending.`booking_id` = stored.`booking_id`
-)
+SELECT MIN(_lh_day), 'stg_flight_bookings', TO_JSON_STRING(STRUCT(`booking_id` AS `booking_id`)), 'the key is repeated'
+FROM `local.offvia_silver.stg_flight_bookings`
+INNER JOIN (SELECT `booking_id`, MIN(`flight_date`) AS _lh_day FROM `local.offvia_silver.stg_flight_bookings` WHERE (`flight_date` IN UNNEST(pending_dates) OR `flight_date` IS NULL) GROUP BY `booking_id`) USING (`booking_id`)
 GROUP BY `booking_id`
 HAVING COUNT(*) > 1
 ) AS offender

@@ -95,4 +95,9 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
     AND (NOT @refresh OR counted.source_table IN UNNEST(ARRAY<STRING>['raw_booking_events', 'raw_booking_messages', 'raw_flight_bookings']))
 );
 
+-- The first step that needs an index makes it again, from the records as they are.
+DELETE FROM `local.offvia_ops.index_cancellations` WHERE TRUE;
+DELETE FROM `local.offvia_ops.index_flights` WHERE TRUE;
+DELETE FROM `local.offvia_ops.index_bookings` WHERE TRUE;
+
 COMMIT TRANSACTION;

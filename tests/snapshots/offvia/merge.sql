@@ -256,24 +256,40 @@ END IF;
 
 -- 3. Recompute each entity, after those that it follows.
 
--- The keys, each with the days of its records, so that the other columns are read only there.
--- One statement pays for a column once, however often it reads it.
+IF EXISTS (SELECT 1 FROM `local.offvia_ops.index_flights` WHERE `layout` != 'c08a9bca')
+  OR (SELECT IFNULL(SUM(`record_count`), 0) FROM `local.offvia_ops.index_flights`) != (SELECT COUNT(*) FROM `local.offvia_silver.records_flights`) THEN
+  DELETE FROM `local.offvia_ops.index_flights` WHERE TRUE;
+
+  INSERT INTO `local.offvia_ops.index_flights` (arrival_date, `layout`, `record_count`, `from_raw_flights`, `of_keys`)
+  SELECT
+    _lh_day,
+    'c08a9bca',
+    SUM(_lh_count),
+    ARRAY_AGG(IF(_lh_list = 'from_raw_flights', _lh_hash, NULL) IGNORE NULLS),
+    ARRAY_AGG(IF(_lh_list = 'of_keys', _lh_hash, NULL) IGNORE NULLS)
+  FROM (
+    SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, 1 AS _lh_count
+    FROM `local.offvia_silver.records_flights`
+    UNION ALL
+    SELECT _lh_day, 'of_keys', SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64), 0
+    FROM (SELECT DISTINCT DATE(arrived_at) AS _lh_day, `flight_id` FROM `local.offvia_silver.records_flights`)
+  )
+  -- A row may hold 100 MB.
+  GROUP BY _lh_day, MOD(_lh_hash, 256);
+END IF;
+
 CREATE TEMP TABLE keys_flights AS
-WITH due AS (
-SELECT DISTINCT `flight_id` FROM `local.offvia_ops.touched_flights`
+SELECT DISTINCT `flight_id` FROM `local.offvia_ops.touched_flights`;
+
+SET record_days = ARRAY(
+SELECT DISTINCT arrival_date
+FROM `local.offvia_ops.index_flights`
+CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
+WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64) FROM keys_flights
 )
+);
 
-SELECT `flight_id`, _lh_days
-FROM due
-LEFT JOIN (
-  SELECT `flight_id`, ARRAY_AGG(DISTINCT DATE(arrived_at)) AS _lh_days
-  FROM `local.offvia_silver.records_flights`
-  INNER JOIN due USING (`flight_id`)
-  WHERE arrived_at IS NOT NULL
-  GROUP BY `flight_id`
-) USING (`flight_id`);
-
-SET record_days = ARRAY(SELECT DISTINCT _lh_day FROM keys_flights CROSS JOIN UNNEST(_lh_days) AS _lh_day);
 SET old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM `local.offvia_silver.stg_flights` INNER JOIN keys_flights USING (`flight_id`) WHERE `flight_date` IS NOT NULL);
 
 CREATE TEMP TABLE changed_stg_flights AS
@@ -334,30 +350,63 @@ IF EXISTS (SELECT 1 FROM changed_stg_flights) THEN
     VALUES (changed.`flight_id`, changed.`carrier_code`, changed.`flight_number`, changed.`origin_airport`, changed.`destination_airport`, changed.`aircraft_model`, changed.`seat_capacity`, changed.`departure_scheduled_time`, changed.`event_timestamp`, changed.`route_id`, changed.`flight_date`, changed.`record_id`, changed.`source_table`, changed.`arrived_at`, CURRENT_TIMESTAMP());
 END IF;
 
--- The keys, each with the days of its records, so that the other columns are read only there.
--- One statement pays for a column once, however often it reads it.
+IF EXISTS (SELECT 1 FROM `local.offvia_ops.index_bookings` WHERE `layout` != '55606958')
+  OR (SELECT IFNULL(SUM(`record_count`), 0) FROM `local.offvia_ops.index_bookings`) != (SELECT COUNT(*) FROM `local.offvia_silver.records_bookings`) THEN
+  DELETE FROM `local.offvia_ops.index_bookings` WHERE TRUE;
+
+  INSERT INTO `local.offvia_ops.index_bookings` (arrival_date, `layout`, `record_count`, `from_raw_booking_events`, `from_raw_booking_messages`, `from_raw_flight_bookings`, `of_keys`, `of_followed`)
+  SELECT
+    _lh_day,
+    '55606958',
+    SUM(_lh_count),
+    ARRAY_AGG(IF(_lh_list = 'from_raw_booking_events', _lh_hash, NULL) IGNORE NULLS),
+    ARRAY_AGG(IF(_lh_list = 'from_raw_booking_messages', _lh_hash, NULL) IGNORE NULLS),
+    ARRAY_AGG(IF(_lh_list = 'from_raw_flight_bookings', _lh_hash, NULL) IGNORE NULLS),
+    ARRAY_AGG(IF(_lh_list = 'of_keys', _lh_hash, NULL) IGNORE NULLS),
+    ARRAY_AGG(IF(_lh_list = 'of_followed', _lh_hash, NULL) IGNORE NULLS)
+  FROM (
+    SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, 1 AS _lh_count
+    FROM `local.offvia_silver.records_bookings`
+    UNION ALL
+    SELECT _lh_day, 'of_keys', SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`booking_id`)), 15)) AS INT64), 0
+    FROM (SELECT DISTINCT DATE(arrived_at) AS _lh_day, `booking_id` FROM `local.offvia_silver.records_bookings`)
+    UNION ALL
+    SELECT _lh_day, 'of_followed', SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64), 0
+    FROM (SELECT DISTINCT DATE(arrived_at) AS _lh_day, `flight_id` FROM `local.offvia_silver.records_bookings`)
+  )
+  -- A row may hold 100 MB.
+  GROUP BY _lh_day, MOD(_lh_hash, 256);
+END IF;
+
+SET record_days = ARRAY(
+SELECT DISTINCT arrival_date
+FROM `local.offvia_ops.index_bookings`
+CROSS JOIN UNNEST(`of_followed`) AS _lh_hash
+WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64) FROM changed_stg_flights
+)
+);
+
 CREATE TEMP TABLE keys_bookings AS
-WITH due AS (
 SELECT DISTINCT `booking_id` FROM `local.offvia_ops.touched_bookings`
 UNION DISTINCT
 SELECT `booking_id` FROM `local.offvia_ops.touched_cancellations`
 UNION DISTINCT
 SELECT `booking_id`
 FROM `local.offvia_silver.records_bookings` AS follower
-WHERE EXISTS (SELECT 1 FROM changed_stg_flights AS leader WHERE follower.`flight_id` = leader.`flight_id`)
+WHERE
+  DATE(arrived_at) IN UNNEST(record_days)
+  AND EXISTS (SELECT 1 FROM changed_stg_flights AS leader WHERE follower.`flight_id` = leader.`flight_id`);
+
+SET record_days = ARRAY(
+SELECT DISTINCT arrival_date
+FROM `local.offvia_ops.index_bookings`
+CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
+WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`booking_id`)), 15)) AS INT64) FROM keys_bookings
 )
+);
 
-SELECT `booking_id`, _lh_days
-FROM due
-LEFT JOIN (
-  SELECT `booking_id`, ARRAY_AGG(DISTINCT DATE(arrived_at)) AS _lh_days
-  FROM `local.offvia_silver.records_bookings`
-  INNER JOIN due USING (`booking_id`)
-  WHERE arrived_at IS NOT NULL
-  GROUP BY `booking_id`
-) USING (`booking_id`);
-
-SET record_days = ARRAY(SELECT DISTINCT _lh_day FROM keys_bookings CROSS JOIN UNNEST(_lh_days) AS _lh_day);
 SET old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM `local.offvia_silver.stg_flight_bookings` INNER JOIN keys_bookings USING (`booking_id`) WHERE `flight_date` IS NOT NULL);
 
 CREATE TEMP TABLE changed_stg_flight_bookings AS

@@ -1,5 +1,6 @@
 DECLARE batch_dates ARRAY<DATE>;
 DECLARE old_dates ARRAY<DATE>;
+DECLARE revised_dates ARRAY<DATE>;
 DECLARE _version INT64;
 
 BEGIN TRANSACTION;
@@ -68,6 +69,72 @@ END IF;
 
 SET batch_dates = ARRAY(SELECT business_date FROM parts WHERE business_date IS NOT NULL AND NOT (is_latest AND state = 'CURRENT'));
 
+-- 2. Find what differs: dates, or a table that has none.
+
+CREATE TEMP TABLE changed_dim_flight_routes AS
+SELECT *
+FROM (
+SELECT *
+FROM (
+  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`) != 0 AS differs
+  FROM (
+    SELECT FALSE AS is_new, `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`
+    FROM `local.offvia_gold.dim_flight_routes`
+    UNION ALL
+    SELECT TRUE AS is_new, `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`
+    FROM `local.offvia_candidates.example_dim_flight_routes`
+  )
+)
+QUALIFY LOGICAL_OR(differs) OVER ()
+)
+WHERE EXISTS (SELECT 1 FROM parts WHERE table_name = 'dim_flight_routes');
+
+CREATE TEMP TABLE changed_fact_daily_flight_revenue AS
+SELECT *
+FROM (
+  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`) != 0 AS differs
+  FROM (
+    SELECT FALSE AS is_new, `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`
+    FROM `local.offvia_gold.fact_daily_flight_revenue` WHERE (`flight_date` IN UNNEST(batch_dates) OR `flight_date` IS NULL)
+    UNION ALL
+    SELECT TRUE AS is_new, `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`
+    FROM `local.offvia_candidates.example_fact_daily_flight_revenue` WHERE `flight_date` IN UNNEST(batch_dates)
+  )
+)
+QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `flight_date`);
+
+CREATE TEMP TABLE changed_fct_flight_performance AS
+SELECT *
+FROM (
+  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`) != 0 AS differs
+  FROM (
+    SELECT FALSE AS is_new, `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`
+    FROM `local.offvia_gold.fct_flight_performance` WHERE (`flight_date` IN UNNEST(batch_dates) OR `flight_date` IS NULL)
+    UNION ALL
+    SELECT TRUE AS is_new, `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`
+    FROM `local.offvia_candidates.example_fct_flight_performance` WHERE `flight_date` IN UNNEST(batch_dates)
+  )
+)
+QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `flight_date`);
+
+CREATE TEMP TABLE changed_route_revenue_trend AS
+SELECT *
+FROM (
+SELECT *
+FROM (
+  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`) != 0 AS differs
+  FROM (
+    SELECT FALSE AS is_new, `flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`
+    FROM `local.offvia_gold.route_revenue_trend`
+    UNION ALL
+    SELECT TRUE AS is_new, `flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`
+    FROM `local.offvia_candidates.example_route_revenue_trend`
+  )
+)
+QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `flight_date`)
+)
+WHERE EXISTS (SELECT 1 FROM parts WHERE table_name = 'route_revenue_trend');
+
 -- Before gold changes, note for `why` each date's total, and the lines that differ from those last published.
 INSERT INTO `local.offvia_ops.totals` (business_date, version, published_in, total_before, total_after)
 SELECT business_date, version, _version, IFNULL(total_before, 0), IFNULL(total_after, 0)
@@ -86,6 +153,15 @@ LEFT JOIN (
 ) USING (business_date)
 WHERE business_date IN UNNEST(batch_dates);
 
+-- A date that a reconciliation has found right has nothing to explain.
+SET revised_dates = ARRAY(
+  SELECT business_date
+  FROM parts
+  WHERE business_date IN UNNEST(batch_dates) AND (
+    (only_compared AND is_latest) IS NOT TRUE OR business_date IN (SELECT `flight_date` FROM changed_fact_daily_flight_revenue)
+  )
+);
+
 INSERT INTO `local.offvia_ops.lines` (
   business_date, published_in, line_key, cause, amount_before, amount_after, line_before, line_after
 )
@@ -93,7 +169,7 @@ INSERT INTO `local.offvia_ops.lines` (
 WITH revised AS (
   SELECT business_date, line_key, MAX(published_in) AS revised_in
   FROM `local.offvia_ops.lines`
-  WHERE business_date IN UNNEST(batch_dates) AND line_before IS NOT NULL
+  WHERE business_date IN UNNEST(revised_dates) AND line_before IS NOT NULL
   GROUP BY 1, 2
 ),
 
@@ -101,7 +177,7 @@ latest AS (
   SELECT business_date, line_key, amount_after AS amount_before, line_after AS line_before
   FROM `local.offvia_ops.lines`
   LEFT JOIN revised USING (business_date, line_key)
-  WHERE business_date IN UNNEST(batch_dates) AND line_after IS NOT NULL AND published_in >= IFNULL(revised_in, 0)
+  WHERE business_date IN UNNEST(revised_dates) AND line_after IS NOT NULL AND published_in >= IFNULL(revised_in, 0)
 ),
 
 built AS (
@@ -111,7 +187,7 @@ built AS (
     CAST(SUM(`fare_usd`) AS NUMERIC) AS amount_after,
     MIN(TO_JSON_STRING(STRUCT(`currency` AS `currency`, `fare_amount` AS `fare_amount`, `flight_id` AS `flight_id`, `route_id` AS `route_id`, `usd_per_unit` AS `usd_per_unit`))) AS line_after
   FROM `local.offvia_candidates.example_sold_bookings`
-  WHERE `flight_date` IN UNNEST(batch_dates)
+  WHERE `flight_date` IN UNNEST(revised_dates)
   GROUP BY 1, 2
 ),
 
@@ -120,7 +196,7 @@ still_here AS (
     IF(booking_status = 'CANCELLED', 'cancellation', 'no longer sold')
   ), 'dropped') AS dropped_as
   FROM `local.offvia_silver.stg_flight_bookings`
-  WHERE `flight_date` IN UNNEST(batch_dates)
+  WHERE `flight_date` IN UNNEST(revised_dates)
 ),
 
 compared AS (
@@ -158,25 +234,7 @@ FROM compared
 LEFT JOIN still_here USING (business_date, line_key)
 QUALIFY ROW_NUMBER() OVER (PARTITION BY business_date, line_key ORDER BY dropped_as) = 1;
 
--- 2. Replace what differs: dates, or a table that has none.
-
-CREATE TEMP TABLE changed_dim_flight_routes AS
-SELECT *
-FROM (
-SELECT *
-FROM (
-  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`) != 0 AS differs
-  FROM (
-    SELECT FALSE AS is_new, `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`
-    FROM `local.offvia_gold.dim_flight_routes`
-    UNION ALL
-    SELECT TRUE AS is_new, `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`
-    FROM `local.offvia_candidates.example_dim_flight_routes`
-  )
-)
-QUALIFY LOGICAL_OR(differs) OVER ()
-)
-WHERE EXISTS (SELECT 1 FROM parts WHERE table_name = 'dim_flight_routes');
+-- 3. Replace it.
 
 DELETE FROM `local.offvia_gold.dim_flight_routes` WHERE EXISTS (SELECT 1 FROM changed_dim_flight_routes);
 
@@ -184,20 +242,6 @@ INSERT INTO `local.offvia_gold.dim_flight_routes` (`route_id`, `origin_iata`, `o
 SELECT `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`
 FROM changed_dim_flight_routes
 WHERE is_new;
-
-CREATE TEMP TABLE changed_fact_daily_flight_revenue AS
-SELECT *
-FROM (
-  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`) != 0 AS differs
-  FROM (
-    SELECT FALSE AS is_new, `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`
-    FROM `local.offvia_gold.fact_daily_flight_revenue` WHERE (`flight_date` IN UNNEST(batch_dates) OR `flight_date` IS NULL)
-    UNION ALL
-    SELECT TRUE AS is_new, `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`
-    FROM `local.offvia_candidates.example_fact_daily_flight_revenue` WHERE `flight_date` IN UNNEST(batch_dates)
-  )
-)
-QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `flight_date`);
 
 SET old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM changed_fact_daily_flight_revenue WHERE `flight_date` IS NOT NULL);
 
@@ -208,20 +252,6 @@ SELECT `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_conf
 FROM changed_fact_daily_flight_revenue
 WHERE is_new;
 
-CREATE TEMP TABLE changed_fct_flight_performance AS
-SELECT *
-FROM (
-  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`) != 0 AS differs
-  FROM (
-    SELECT FALSE AS is_new, `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`
-    FROM `local.offvia_gold.fct_flight_performance` WHERE (`flight_date` IN UNNEST(batch_dates) OR `flight_date` IS NULL)
-    UNION ALL
-    SELECT TRUE AS is_new, `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`
-    FROM `local.offvia_candidates.example_fct_flight_performance` WHERE `flight_date` IN UNNEST(batch_dates)
-  )
-)
-QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `flight_date`);
-
 SET old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM changed_fct_flight_performance WHERE `flight_date` IS NOT NULL);
 
 DELETE FROM `local.offvia_gold.fct_flight_performance` WHERE (`flight_date` IN UNNEST(old_dates) OR `flight_date` IS NULL);
@@ -230,24 +260,6 @@ INSERT INTO `local.offvia_gold.fct_flight_performance` (`flight_date`, `flight_i
 SELECT `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`, CURRENT_TIMESTAMP()
 FROM changed_fct_flight_performance
 WHERE is_new;
-
-CREATE TEMP TABLE changed_route_revenue_trend AS
-SELECT *
-FROM (
-SELECT *
-FROM (
-  SELECT *, SUM(IF(is_new, 1, -1)) OVER (PARTITION BY `flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`) != 0 AS differs
-  FROM (
-    SELECT FALSE AS is_new, `flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`
-    FROM `local.offvia_gold.route_revenue_trend`
-    UNION ALL
-    SELECT TRUE AS is_new, `flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`
-    FROM `local.offvia_candidates.example_route_revenue_trend`
-  )
-)
-QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `flight_date`)
-)
-WHERE EXISTS (SELECT 1 FROM parts WHERE table_name = 'route_revenue_trend');
 
 SET old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM changed_route_revenue_trend WHERE `flight_date` IS NOT NULL);
 
@@ -298,7 +310,7 @@ IF EXISTS (SELECT 1 FROM parts WHERE only_compared AND is_latest AND state = 'CL
   WHERE offenders > 0;
 END IF;
 
--- 3. Record the publication. What silver has changed since the audit stays pending.
+-- 4. Record the publication. What silver has changed since the audit stays pending.
 
 UPDATE `local.offvia_ops.dates` AS stored
 SET state = IF(is_latest, 'CURRENT', stored.state), failed_audit = NULL, published_at = CURRENT_TIMESTAMP()

@@ -15,6 +15,15 @@ LEFT JOIN (
 {% endfor %}
 WHERE business_date IN UNNEST(batch_dates);
 
+-- A date that a reconciliation has found right has nothing to explain.
+SET revised_dates = ARRAY(
+  SELECT business_date
+  FROM parts
+  WHERE business_date IN UNNEST(batch_dates) AND (
+    (only_compared AND is_latest) IS NOT TRUE OR business_date IN (SELECT {{ total_day }} FROM {{ explained.changed }})
+  )
+);
+
 INSERT INTO {{ ops.lines }} (
   business_date, published_in, line_key, cause, amount_before, amount_after, line_before, line_after
 )
@@ -22,7 +31,7 @@ INSERT INTO {{ ops.lines }} (
 WITH revised AS (
   SELECT business_date, line_key, MAX(published_in) AS revised_in
   FROM {{ ops.lines }}
-  WHERE business_date IN UNNEST(batch_dates) AND line_before IS NOT NULL
+  WHERE business_date IN UNNEST(revised_dates) AND line_before IS NOT NULL
   GROUP BY 1, 2
 ),
 
@@ -30,7 +39,7 @@ latest AS (
   SELECT business_date, line_key, amount_after AS amount_before, line_after AS line_before
   FROM {{ ops.lines }}
   LEFT JOIN revised USING (business_date, line_key)
-  WHERE business_date IN UNNEST(batch_dates) AND line_after IS NOT NULL AND published_in >= IFNULL(revised_in, 0)
+  WHERE business_date IN UNNEST(revised_dates) AND line_after IS NOT NULL AND published_in >= IFNULL(revised_in, 0)
 ),
 
 built AS (
@@ -40,7 +49,7 @@ built AS (
     CAST(SUM(`{{ why.amount }}`) AS NUMERIC) AS amount_after,
     MIN({{ why.columns | reject("in", sensitive) | list | as_json }}) AS line_after
   FROM {{ candidate(why.lines) }}
-  WHERE {{ line_day }} IN UNNEST(batch_dates)
+  WHERE {{ line_day }} IN UNNEST(revised_dates)
   GROUP BY 1, 2
 ),
 
@@ -49,7 +58,7 @@ still_here AS (
     {{ setting_text(why.dropped) }}
   ), 'dropped') AS dropped_as
   FROM {{ silver[entity.table] }}
-  WHERE {{ line_day }} IN UNNEST(batch_dates)
+  WHERE {{ line_day }} IN UNNEST(revised_dates)
 ),
 
 compared AS (

@@ -27,4 +27,5 @@ def publish(project: Project, run: Run) -> Statement:
         candidate=lambda model: f"`{candidate(project, prefix, model)}`",
         reconciles_check=RECONCILES_CHECK,
         why=why,
+        explained=why and gold_table(project, project.gold[why.table]),
     )

@@ -3,6 +3,9 @@
 {% from "pipeline/differences.sql" import differences, insert_new %}
 DECLARE batch_dates ARRAY<DATE>;
 DECLARE old_dates ARRAY<DATE>;
+{% if why %}
+DECLARE revised_dates ARRAY<DATE>;
+{% endif %}
 {{ begin() }}
 
 -- 1. Find the dates and whole tables of the build. Its rollups were computed from all of them, so none may be left out.
@@ -62,11 +65,7 @@ NOT EXISTS (SELECT 1 FROM parts WHERE state != 'CURRENT')
 
 SET batch_dates = ARRAY(SELECT business_date FROM parts WHERE business_date IS NOT NULL AND NOT (is_latest AND state = 'CURRENT'));
 
-{% if why %}
-{% include "pipeline/gold/lines.sql" +%}
-
-{% endif %}
--- 2. Replace what differs: dates, or a table that has none.
+-- 2. Find what differs: dates, or a table that has none.
 
 {% for table in tables %}
 {% set day = table.partition_by %}
@@ -83,6 +82,15 @@ FROM (
 WHERE EXISTS (SELECT 1 FROM parts WHERE table_name = '{{ table.name }}');
 {% endif %}
 
+{% endfor %}
+{% if why %}
+{% include "pipeline/gold/lines.sql" +%}
+
+{% endif %}
+-- 3. Replace it.
+
+{% for table in tables %}
+{% set day = table.partition_by %}
 {% if day %}
 SET old_dates = ARRAY(SELECT DISTINCT `{{ day }}` FROM {{ table.changed }} WHERE `{{ day }}` IS NOT NULL);
 
@@ -98,7 +106,7 @@ DELETE FROM {{ table }} WHERE EXISTS (SELECT 1 FROM {{ table.changed }});
 {% include "pipeline/gold/reconciles.sql" +%}
 
 {% endif %}
--- 3. Record the publication. What silver has changed since the audit stays pending.
+-- 4. Record the publication. What silver has changed since the audit stays pending.
 
 UPDATE {{ ops.dates }} AS stored
 SET state = IF(is_latest, 'CURRENT', stored.state), failed_audit = NULL, published_at = CURRENT_TIMESTAMP()

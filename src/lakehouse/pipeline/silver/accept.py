@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from lakehouse.pipeline import EARLIEST, LATEST, Mode, Run
 from lakehouse.pipeline.silver.deliveries import Deliveries
+from lakehouse.pipeline.silver.index import Index
 from lakehouse.pipeline.silver.reasons import DECIDED_EARLIER, arrival_reasons
 from lakehouse.project import Project, Source, silver_rules
 from lakehouse.schema.tables import quarantine_table, records_table, stored_columns, stored_entry, touched_table
@@ -12,8 +13,6 @@ from lakehouse.warehouse.expressions import quoted
 
 # The day on which rows with no arrival time are counted. Only a full run reads them.
 NO_DAY = "DATE '0001-01-01'"
-# The quarantine has no record_hash, and someone may have edited its ids.
-HASH_OF_ID = "SAFE_CAST(CONCAT('0x', LEFT(record_id, 15)) AS INT64)"
 MOST_DAYS = 3000  # BigQuery lets a job write to 4,000 partitions.
 
 
@@ -74,7 +73,6 @@ def accept(
         is_full=run.is_full,
         decided_earlier=DECIDED_EARLIER,
         arrival_reasons=arrival_reasons(entity),
-        hash_of_id=HASH_OF_ID,
         most_days=MOST_DAYS,
         forgets="forget_from" in extra,
         source=source,
@@ -83,6 +81,7 @@ def accept(
         records=records_table(project, entity),
         rejects=quarantine_table(project, entity),
         touched=touched_table(project, entity),
+        index=Index.of(project, entity),
         bronze_arrival=Arrival(quoted(source.arrival_column), with_null),
         arrival=Arrival("arrived_at", with_null),
     )

@@ -2,6 +2,7 @@
 {% from "pipeline/transaction.sql" import begin, stop_if, drop_if_sensitive, note_changes with context %}
 {% from "pipeline/silver/deliveries.sql" import classify with context %}
 {% from "pipeline/silver/first_deliveries.sql" import keep_first_deliveries with context %}
+{% from "pipeline/silver/index.sql" import days_with_records, add_to, renew_if_outdated %}
 DECLARE read_through TIMESTAMP;
 DECLARE future_from TIMESTAMP DEFAULT TIMESTAMP_ADD(TIMESTAMP({{ tomorrow }}), INTERVAL 1 DAY);
 DECLARE extra_days ARRAY<DATE>;
@@ -46,6 +47,8 @@ SET due_days = ARRAY(SELECT arrival_date FROM bronze_counts);
 
 {{ stop_if("ARRAY_LENGTH(due_days) = 0") }}
 
+{{ renew_if_outdated(index) }}
+
 -- 2. Parse each delivery of those days, and find its faults.
 
 CREATE OR REPLACE TEMP TABLE classified AS
@@ -65,20 +68,16 @@ IF ARRAY_LENGTH(extra_days) > 0 THEN
   UPDATE {{ ops.files }} SET pending = FALSE WHERE table_name = '{{ source.name }}' AND pending;
 END IF;
 
--- 3. Find the other days on which these records are stored. Only this search reads all days, and it takes two columns.
+-- 3. Find the other days on which these records are stored.
 
 SET other_days = ARRAY(
-  SELECT DISTINCT DATE(arrived_at)
-  FROM (
-    SELECT arrived_at FROM {{ records }} WHERE record_hash IN (SELECT record_hash FROM classified)
-    UNION ALL
-    SELECT arrived_at FROM {{ records }} WHERE record_hash IS NULL
-    UNION ALL
-    SELECT arrived_at
-    FROM {{ rejects }}
-    WHERE {{ hash_of_id }} IN (SELECT record_hash FROM classified WHERE raw_record IS NOT NULL OR faults != '')
-  )
-  WHERE arrived_at IS NOT NULL
+  {{ days_with_records(index, source, "classified") | indent(2) }}
+  UNION DISTINCT
+  SELECT DATE(arrived_at)
+  FROM {{ rejects }}
+  WHERE
+    arrived_at IS NOT NULL
+    AND {{ "record_id" | short_hash }} IN (SELECT record_hash FROM classified WHERE raw_record IS NOT NULL OR faults != '')
 );
 
 -- 4. Quarantine each rejected record, with what people have decided about it.
@@ -131,6 +130,8 @@ END IF;
 {% call keep_first_deliveries(records) %}
   SELECT * FROM classified WHERE faults = ''
 {%- endcall %}
+
+{{ add_to(index, records.changed, "IF(is_new, 1, -1)") }}
 
 INSERT INTO {{ touched }} ({{ entity.key | names }})
 SELECT DISTINCT {{ entity.key | names }} FROM {{ records.changed }};

@@ -2,33 +2,34 @@
 -- Bronze, the deliveries and the records table are counted apart, so that a lost or doubled row unbalances the day.
 MERGE {{ ops.accounting }} AS stored
 USING (
-  WITH kept AS (
-    SELECT record_id, DATE(arrived_at) AS arrival_date
-    FROM {{ records }}
-    WHERE source_table = '{{ source.name }}' AND DATE(arrived_at) IN UNNEST(due_days)
+  -- Records that share a hash are counted together, which gives the same sums.
+  WITH by_hash AS (
+    SELECT
+      arrival_date,
+      COUNTIF(is_kept) AS kept,
+      COUNTIF(faults = '') AS valid,
+      COUNTIF(faults != '') AS rejected,
+      GREATEST(COUNT(_copies) - IFNULL(MAX(_copies), 0), 0) AS doubled
+    FROM (
+      SELECT record_hash, {{ arrival.day }} AS arrival_date, FALSE AS is_kept, faults, {{ "_copies" if source.select else "CAST(NULL AS INT64) AS _copies" }}
+      FROM classified
+      UNION ALL
+      SELECT record_hash, DATE(arrived_at), TRUE, NULL, NULL
+      FROM {{ records }}
+      WHERE source_table = '{{ source.name }}' AND DATE(arrived_at) IN UNNEST(due_days)
+    )
+    GROUP BY arrival_date, record_hash
   ),
 
   -- A valid delivery is a duplicate if its record came earlier in the day, or is stored under an earlier day.
-  delivered AS (
-    SELECT
-      record_id,
-      {{ arrival.day }} AS arrival_date,
-      COUNTIF(faults = '') AS valid,
-      COUNTIF(faults != '') AS rejected,
-      {{ "GREATEST(COUNT(_copies) - IFNULL(MAX(_copies), 0), 0)" if source.select else 0 }} AS doubled
-    FROM classified
-    GROUP BY 1, 2
-  ),
-
   outcomes AS (
     SELECT
       arrival_date,
-      COUNT(kept.record_id) AS accepted,
-      SUM(GREATEST(IFNULL(valid, 0) - IF(kept.record_id IS NULL, 0, 1), 0)) AS duplicates,
+      SUM(kept) AS accepted,
+      SUM(GREATEST(valid - kept, 0)) AS duplicates,
       SUM(rejected) AS quarantined,
       SUM(doubled) AS doubled
-    FROM delivered
-    FULL JOIN kept USING (record_id, arrival_date)
+    FROM by_hash
     GROUP BY arrival_date
   )
 

@@ -3,15 +3,21 @@
 {% from "pipeline/silver/reports.sql" import replaced_files %}
 {% from "pipeline/silver/deletes.sql" import is_delete with context %}
 {% from "pipeline/silver/history.sql" import spans with context %}
+{% from "pipeline/silver/index.sql" import days_with, renew_if_outdated %}
 
 {% macro recompute(state) -%}
-{% set entity, table = state.contract, state.table %}
+{% set entity, table, index = state.contract, state.table, state.index %}
 {% set only_due_keys %}{% if not is_full %} INNER JOIN {{ state.due_keys }} USING ({{ entity.key | names }}){% endif %}{% endset %}
 {% if not is_full %}
--- The keys, each with the days of its records, so that the other columns are read only there.
--- One statement pays for a column once, however often it reads it.
+{{ renew_if_outdated(index) }}
+
+{% if state.followed_hashes %}
+SET record_days = ARRAY(
+  {{ days_with(index, "of_followed", state.followed_hashes) | indent(2) }}
+);
+
+{% endif %}
 CREATE TEMP TABLE {{ state.due_keys }} AS
-WITH due AS (
 SELECT DISTINCT {{ entity.key | names }} FROM {{ state.touched }}
 {%- for leader in state.leaders +%}
 UNION DISTINCT
@@ -20,7 +26,9 @@ SELECT {{ leader.key | names }} FROM {{ leader.changed }}
 {%- else %}
 SELECT {{ entity.key | names }}
 FROM {{ state.records }} AS follower
-WHERE EXISTS (SELECT 1 FROM {{ leader.changed }} AS leader WHERE {{ same(leader.follower_columns, "follower", "leader", leader.key) }})
+WHERE
+  DATE(arrived_at) IN UNNEST(record_days)
+  AND EXISTS (SELECT 1 FROM {{ leader.changed }} AS leader WHERE {{ same(leader.follower_columns, "follower", "leader", leader.key) }})
 {%- endif %}
 {%- endfor %}
 {%- for reports in state.snapshots +%}
@@ -28,20 +36,12 @@ UNION DISTINCT
 SELECT {{ entity.key | names }}
 FROM {{ state.records }}
 INNER JOIN ({{ replaced_files(reports) }}) USING (source_file, source_generation)
-{%- endfor +%}
-)
+{%- endfor %};
 
-SELECT {{ entity.key | names }}, _lh_days
-FROM due
-LEFT JOIN (
-  SELECT {{ entity.key | names }}, ARRAY_AGG(DISTINCT DATE(arrived_at)) AS _lh_days
-  FROM {{ state.records }}
-  INNER JOIN due USING ({{ entity.key | names }})
-  WHERE arrived_at IS NOT NULL
-  GROUP BY {{ entity.key | names }}
-) USING ({{ entity.key | names }});
+SET record_days = ARRAY(
+  {{ days_with(index, "of_keys", [index.hashes_in(state.due_keys, entity.key)]) | indent(2) }}
+);
 
-SET record_days = ARRAY(SELECT DISTINCT _lh_day FROM {{ state.due_keys }} CROSS JOIN UNNEST(_lh_days) AS _lh_day);
 {% if entity.date %}
 SET old_dates = ARRAY(SELECT DISTINCT `{{ entity.date }}` FROM {{ table }}{{ only_due_keys }} WHERE `{{ entity.date }}` IS NOT NULL);
 {% endif %}

@@ -20,7 +20,7 @@ WITH deliveries AS (
       _lh_payload != raw.`{{ source.json_in }}` AS _lh_is_mended,
 {% endif %}
 {% if source.select %}
-      COUNT(*) OVER (PARTITION BY _record_id, DATE(raw.`{{ source.arrival_column }}`)) AS copies,
+      COUNT(*) OVER (PARTITION BY {{ "_record_id" | short_hash }}, DATE(raw.`{{ source.arrival_column }}`)) AS copies,
 {% endif %}
       STRUCT({{ deliveries.original | join(", ") }}) AS original
     ) AS delivery,
@@ -98,7 +98,7 @@ SELECT
   delivery.record_id,
   '{{ source.name }}' AS source_table,
   arrived_at,
-  CAST(CONCAT('0x', LEFT(delivery.record_id, 15)) AS INT64) AS record_hash,
+  {{ "delivery.record_id" | short_hash }} AS record_hash,
   {{ entity.given | names }},
   faults,
 {% if source.select %}

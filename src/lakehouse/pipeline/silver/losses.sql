@@ -7,7 +7,7 @@ IF EXISTS (SELECT 1 FROM bronze_counts WHERE may_have_lost) THEN
 IF NOT EXISTS (SELECT 1 FROM {{ bronze[source.name] }} WHERE source_file IS NULL AND replay_of IS NULL) THEN
 {% endif %}
   SET other_days = ARRAY(
-    SELECT DISTINCT DATE(arrived_at) FROM {{ records }} WHERE record_hash IN (SELECT record_hash FROM classified)
+    {{ days_with_records(index, source, "classified") | indent(4) }}
     UNION DISTINCT
     SELECT DISTINCT DATE(arrived_at) FROM {{ rejects }} WHERE arrived_at IS NOT NULL AND record_id IN (SELECT record_id FROM classified)
   );
@@ -62,7 +62,7 @@ IF NOT EXISTS (SELECT 1 FROM {{ bronze[source.name] }} WHERE source_file IS NULL
     record_id,
     '{{ source.name }}',
     arrived_at,
-    {{ hash_of_id }},
+    {{ "record_id" | short_hash }},
     {{ entity.given | names }},
     faults,
     raw_record
@@ -108,7 +108,7 @@ SET other_days = ARRAY(
       FROM (
         SELECT record_hash, arrived_at FROM {{ records }} WHERE source_table = '{{ source.name }}' AND {{ arrival.is_due }}
         UNION ALL
-        SELECT {{ hash_of_id }}, arrived_at FROM {{ rejects }} WHERE source_table = '{{ source.name }}' AND {{ arrival.is_due }}
+        SELECT {{ "record_id" | short_hash }}, arrived_at FROM {{ rejects }} WHERE source_table = '{{ source.name }}' AND {{ arrival.is_due }}
       )
       LEFT JOIN (SELECT DISTINCT record_hash AS _delivered FROM classified) ON record_hash = _delivered
       WHERE _delivered IS NULL

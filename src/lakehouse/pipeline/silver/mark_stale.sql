@@ -3,6 +3,7 @@
   An interrupted one resumes, unless the rules have changed since it began.
 -#}
 {% from "pipeline/transaction.sql" import begin with context %}
+{% from "pipeline/silver/index.sql" import renew %}
 {{ begin() }}
 
 -- Only a refresh removes the rows of a source that the project no longer has, and not those that are the last copy.
@@ -39,6 +40,11 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
     AND counted.arrival_date = IFNULL(DATE(stored.arrived_at), DATE '0001-01-01')
     AND (NOT @refresh OR counted.source_table IN UNNEST({{ sources | literals }}))
 );
+
+{% endfor %}
+-- Someone may have changed the records without changing their number.
+{% for index in indexes %}
+{{ renew(index) }}
 
 {% endfor %}
 COMMIT TRANSACTION;

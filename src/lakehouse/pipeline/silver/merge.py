@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lakehouse.pipeline import Mode, Run
 from lakehouse.pipeline.silver.days import merge_parameters
 from lakehouse.pipeline.silver.erasure import Erasure
+from lakehouse.pipeline.silver.index import Index
 from lakehouse.pipeline.silver.reach import Join, reach_of
 from lakehouse.pipeline.silver.reports import Reports, reports_of
 from lakehouse.project import Entity, Project, Reference, silver_rules
@@ -71,6 +72,7 @@ class CurrentState:
     records: Table
     touched: Table
     table: Table
+    index: Index
     history: Table | None
     leaders: list[Leader]
     snapshots: list[Reports]
@@ -79,6 +81,12 @@ class CurrentState:
     def due_keys(self) -> str:
         """The temporary table of the keys to recompute."""
         return f"keys_{self.contract.name}"
+
+    @property
+    def followed_hashes(self) -> list[str]:
+        """Queries for the changed keys that its records name in other columns than their own key."""
+        others = [leader for leader in self.leaders if leader.follower_columns != self.contract.key]
+        return [self.index.hashes_in(each.changed, each.follower_columns, each.key) for each in others]
 
     @property
     def record_columns(self) -> list[str]:
@@ -145,7 +153,7 @@ def _current_state(project: Project, entity: Entity) -> CurrentState:
         leader for name, columns in entity.follows.items() for leader in _leaders(project, entity, name, columns)
     ]
     snapshots = [each for each in reports_of(project) if each.source.is_snapshot and each.source.feeds == entity.name]
-    return CurrentState(entity, *own, history, leaders, snapshots)
+    return CurrentState(entity, *own, Index.of(project, entity), history, leaders, snapshots)
 
 
 def _leaders(project: Project, follower: Entity, name: str, columns: list[str]) -> Iterator[Leader]:

@@ -8,6 +8,7 @@ from itertools import groupby
 from lakehouse.pipeline import EARLIEST, FIRST_READABLE, TICK, Mode, Run, Window
 from lakehouse.pipeline.silver.accept import MOST_DAYS, accept
 from lakehouse.pipeline.silver.deliveries import Deliveries
+from lakehouse.pipeline.silver.index import Index
 from lakehouse.project import Project, silver_rules
 from lakehouse.schema.tables import bronze_table, quarantine_table, records_table
 from lakehouse.warehouse import Row, Statement, Warehouse, render
@@ -44,7 +45,9 @@ def mark_stale(project: Project, run: Run) -> Statement:
         for table in (records_table(project, entity), quarantine_table(project, entity))
     }
     rules = {"refresh": run.mode == Mode.REFRESH, "silver_rules": silver_rules(project)}
-    return render(project, "pipeline/silver/mark_stale.sql", {**rules, "sources": list(project.sources)}, fed_by=fed_by)
+    indexes = [Index.of(project, entity) for entity in project.entities.values()]
+    parameters = {**rules, "sources": list(project.sources)}
+    return render(project, "pipeline/silver/mark_stale.sql", parameters, fed_by=fed_by, indexes=indexes)
 
 
 def whole_history(warehouse: Warehouse, run: Run) -> Run:

@@ -8,13 +8,12 @@ SELECT {{ keyed.day }}, '{{ keyed.table.name }}', {{ keyed.row_key }}, 'a requir
 FROM {{ keyed.table }}
 WHERE {{ keyed.is_pending }} AND ({{ keyed.required | any_null }})
 UNION ALL
-SELECT MIN(IF({{ keyed.is_pending }}, {{ keyed.day }}, NULL)), '{{ keyed.table.name }}', {{ keyed.row_key }}, 'the key is repeated'
-FROM {{ keyed.table }} AS stored
+{% set key = keyed.entity.key | names %}
+SELECT {{ "MIN(_lh_day)" if keyed.entity.date else keyed.day }}, '{{ keyed.table.name }}', {{ keyed.row_key }}, 'the key is repeated'
+FROM {{ keyed.table }}
 {% if keyed.entity.date %}
-WHERE EXISTS (
-  SELECT 1 FROM {{ keyed.table }} AS pending WHERE {{ keyed.is_pending }} AND {{ same(keyed.entity.key, "pending", "stored") }}
-)
+INNER JOIN (SELECT {{ key }}, MIN({{ keyed.day }}) AS _lh_day FROM {{ keyed.table }} WHERE {{ keyed.is_pending }} GROUP BY {{ key }}) USING ({{ key }})
 {% endif %}
-GROUP BY {{ keyed.entity.key | names }}
+GROUP BY {{ key }}
 HAVING COUNT(*) > 1
 {% endfor %}
