@@ -28,6 +28,8 @@ COMMANDS = {
 _RARE = "may_have_lost|raw_record IS NOT NULL|gold_rules IS DISTINCT|lost_now|NOT is_new AND|`layout`"
 # A day only adds records, and a reconciliation finds no difference.
 _NOT_TAKEN = {"day": rf"{_RARE}|WHERE NOT is_new\)", "reconcile": f"{_RARE}|FROM changed_"}
+# Accept leaves its loop early if none of its days was counted before.
+_AFTER_NEW_DAYS = re.compile(r"(?s)(counted_rows > 0\) THEN\s+LEAVE;\s+END IF;).*?(\nEND LOOP;)")
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,12 @@ class Scripts:
     def usual_trees(self, reach: str) -> dict[str, list[Node]]:
         """Without the branches that such a run does not take."""
         branch = re.compile(rf"(?ms)^(IF EXISTS [^\n]*(?:{_NOT_TAKEN.get(reach, _RARE)}).*? THEN\n).*?^END IF;")
+
+        def taken(sql: str) -> str:
+            return branch.sub(r"\1END IF;", _AFTER_NEW_DAYS.sub(r"\1\2", sql) if reach == "day" else sql)
+
         return {
-            name: _trees(self.analyzer, branch.sub(r"\1END IF;", script.sql), tuple(script.parameter_types.items()))
+            name: _trees(self.analyzer, taken(script.sql), tuple(script.parameter_types.items()))
             for name, script in self.by_name.items()
         }
 

@@ -250,12 +250,12 @@ INNER JOIN (
 ) USING (source_file, source_generation);
 
 SET record_days = ARRAY(
-SELECT DISTINCT arrival_date
-FROM `local.birchline_ops.index_pos_sales`
-CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
-WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(CONCAT(`source_file`, ' ', TO_JSON_STRING(CAST(`source_generation` AS INT64)), ' ', TO_JSON_STRING(CAST(`source_line` AS INT64))))), 15)) AS INT64) FROM keys_pos_sales
-)
+  SELECT DISTINCT arrival_date
+  FROM `local.birchline_ops.index_pos_sales`
+  CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
+  WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+    SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(CONCAT(`source_file`, ' ', TO_JSON_STRING(CAST(`source_generation` AS INT64)), ' ', TO_JSON_STRING(CAST(`source_line` AS INT64))))), 15)) AS INT64) FROM keys_pos_sales
+  )
 );
 
 SET old_dates = ARRAY(SELECT DISTINCT `business_date` FROM `local.birchline_silver.stg_pos_sales` INNER JOIN keys_pos_sales USING (`source_file`, `source_generation`, `source_line`) WHERE `business_date` IS NOT NULL);

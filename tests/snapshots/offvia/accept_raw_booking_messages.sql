@@ -324,7 +324,9 @@ IF EXISTS (SELECT 1 FROM bronze_counts WHERE may_have_lost) THEN
     FROM `local.offvia_ops.index_bookings`
     CROSS JOIN UNNEST(`from_raw_booking_messages`) AS _lh_hash
     WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-      SELECT record_hash FROM classified UNION ALL SELECT -1
+      SELECT record_hash FROM classified
+      UNION ALL
+      SELECT -1
     )
     UNION DISTINCT
     SELECT DISTINCT DATE(arrived_at) FROM `local.offvia_quarantine.quarantine_invalid_bookings` WHERE arrived_at IS NOT NULL AND record_id IN (SELECT record_id FROM classified)
@@ -447,7 +449,9 @@ SET other_days = ARRAY(
   FROM `local.offvia_ops.index_bookings`
   CROSS JOIN UNNEST(`from_raw_booking_messages`) AS _lh_hash
   WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-    SELECT record_hash FROM classified UNION ALL SELECT -1
+    SELECT record_hash FROM classified
+    UNION ALL
+    SELECT -1
   )
   UNION DISTINCT
   SELECT DATE(arrived_at)
@@ -533,7 +537,9 @@ QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `record_id`);
 -- Most days only add rows.
 IF EXISTS (SELECT 1 FROM changed_quarantine_invalid_bookings WHERE NOT is_new) THEN
   DELETE FROM `local.offvia_quarantine.quarantine_invalid_bookings`
-  WHERE ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM changed_quarantine_invalid_bookings WHERE NOT is_new);
+  WHERE
+    ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days) OR arrived_at IS NULL)
+    AND IFNULL(record_id, '') IN (SELECT IFNULL(record_id, '') FROM changed_quarantine_invalid_bookings WHERE NOT is_new);
 END IF;
 
 INSERT INTO `local.offvia_quarantine.quarantine_invalid_bookings` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision`, `quarantine_reasons`, `quarantine_status`, `quarantined_at`)
@@ -584,7 +590,9 @@ QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `record_id`);
 -- Most days only add rows.
 IF EXISTS (SELECT 1 FROM changed_records_bookings WHERE NOT is_new) THEN
   DELETE FROM `local.offvia_silver.records_bookings`
-  WHERE ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days)) AND record_id IN (SELECT record_id FROM changed_records_bookings WHERE NOT is_new);
+  WHERE
+    ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days))
+    AND IFNULL(record_id, '') IN (SELECT IFNULL(record_id, '') FROM changed_records_bookings WHERE NOT is_new);
 END IF;
 
 INSERT INTO `local.offvia_silver.records_bookings` (`record_id`, `source_table`, `arrived_at`, `record_hash`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision`)

@@ -211,7 +211,9 @@ IF EXISTS (SELECT 1 FROM bronze_counts WHERE may_have_lost) THEN
     FROM `local.offvia_ops.index_cancellations`
     CROSS JOIN UNNEST(`from_raw_cancellations`) AS _lh_hash
     WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-      SELECT record_hash FROM classified UNION ALL SELECT -1
+      SELECT record_hash FROM classified
+      UNION ALL
+      SELECT -1
     )
     UNION DISTINCT
     SELECT DISTINCT DATE(arrived_at) FROM `local.offvia_quarantine.quarantine_invalid_cancellations` WHERE arrived_at IS NOT NULL AND record_id IN (SELECT record_id FROM classified)
@@ -334,7 +336,9 @@ SET other_days = ARRAY(
   FROM `local.offvia_ops.index_cancellations`
   CROSS JOIN UNNEST(`from_raw_cancellations`) AS _lh_hash
   WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-    SELECT record_hash FROM classified UNION ALL SELECT -1
+    SELECT record_hash FROM classified
+    UNION ALL
+    SELECT -1
   )
   UNION DISTINCT
   SELECT DATE(arrived_at)
@@ -418,7 +422,9 @@ QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `record_id`);
 -- Most days only add rows.
 IF EXISTS (SELECT 1 FROM changed_quarantine_invalid_cancellations WHERE NOT is_new) THEN
   DELETE FROM `local.offvia_quarantine.quarantine_invalid_cancellations`
-  WHERE ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM changed_quarantine_invalid_cancellations WHERE NOT is_new);
+  WHERE
+    ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days) OR arrived_at IS NULL)
+    AND IFNULL(record_id, '') IN (SELECT IFNULL(record_id, '') FROM changed_quarantine_invalid_cancellations WHERE NOT is_new);
 END IF;
 
 INSERT INTO `local.offvia_quarantine.quarantine_invalid_cancellations` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `reason`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, `quarantined_at`)
@@ -469,7 +475,9 @@ QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `record_id`);
 -- Most days only add rows.
 IF EXISTS (SELECT 1 FROM changed_records_cancellations WHERE NOT is_new) THEN
   DELETE FROM `local.offvia_silver.records_cancellations`
-  WHERE ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days)) AND record_id IN (SELECT record_id FROM changed_records_cancellations WHERE NOT is_new);
+  WHERE
+    ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days))
+    AND IFNULL(record_id, '') IN (SELECT IFNULL(record_id, '') FROM changed_records_cancellations WHERE NOT is_new);
 END IF;
 
 INSERT INTO `local.offvia_silver.records_cancellations` (`record_id`, `source_table`, `arrived_at`, `record_hash`, `booking_id`, `reason`, `event_timestamp`)

@@ -237,7 +237,9 @@ IF EXISTS (SELECT 1 FROM bronze_counts WHERE may_have_lost) THEN
     FROM `local.offvia_ops.index_flights`
     CROSS JOIN UNNEST(`from_raw_flights`) AS _lh_hash
     WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-      SELECT record_hash FROM classified UNION ALL SELECT -1
+      SELECT record_hash FROM classified
+      UNION ALL
+      SELECT -1
     )
     UNION DISTINCT
     SELECT DISTINCT DATE(arrived_at) FROM `local.offvia_quarantine.quarantine_invalid_flights` WHERE arrived_at IS NOT NULL AND record_id IN (SELECT record_id FROM classified)
@@ -360,7 +362,9 @@ SET other_days = ARRAY(
   FROM `local.offvia_ops.index_flights`
   CROSS JOIN UNNEST(`from_raw_flights`) AS _lh_hash
   WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-    SELECT record_hash FROM classified UNION ALL SELECT -1
+    SELECT record_hash FROM classified
+    UNION ALL
+    SELECT -1
   )
   UNION DISTINCT
   SELECT DATE(arrived_at)
@@ -444,7 +448,9 @@ QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `record_id`);
 -- Most days only add rows.
 IF EXISTS (SELECT 1 FROM changed_quarantine_invalid_flights WHERE NOT is_new) THEN
   DELETE FROM `local.offvia_quarantine.quarantine_invalid_flights`
-  WHERE ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM changed_quarantine_invalid_flights WHERE NOT is_new);
+  WHERE
+    ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days) OR arrived_at IS NULL)
+    AND IFNULL(record_id, '') IN (SELECT IFNULL(record_id, '') FROM changed_quarantine_invalid_flights WHERE NOT is_new);
 END IF;
 
 INSERT INTO `local.offvia_quarantine.quarantine_invalid_flights` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, `quarantined_at`)
@@ -495,7 +501,9 @@ QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `record_id`);
 -- Most days only add rows.
 IF EXISTS (SELECT 1 FROM changed_records_flights WHERE NOT is_new) THEN
   DELETE FROM `local.offvia_silver.records_flights`
-  WHERE ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days)) AND record_id IN (SELECT record_id FROM changed_records_flights WHERE NOT is_new);
+  WHERE
+    ((DATE(arrived_at) IN UNNEST(due_days)) OR DATE(arrived_at) IN UNNEST(other_days))
+    AND IFNULL(record_id, '') IN (SELECT IFNULL(record_id, '') FROM changed_records_flights WHERE NOT is_new);
 END IF;
 
 INSERT INTO `local.offvia_silver.records_flights` (`record_id`, `source_table`, `arrived_at`, `record_hash`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp`)

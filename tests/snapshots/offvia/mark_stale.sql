@@ -36,7 +36,7 @@ UPDATE `local.offvia_ops.dates` SET predates_columns = FALSE WHERE @refresh AND 
 
 -- Reading a day again replaces its rows. These rows belong to no day that will be read.
 DELETE FROM `local.offvia_silver.records_cancellations` AS stored
-WHERE stored.record_id IS NULL OR NOT EXISTS (
+WHERE NOT EXISTS (
   SELECT 1
   FROM `local.offvia_ops.accounting` AS counted
   WHERE
@@ -46,7 +46,7 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
 );
 
 DELETE FROM `local.offvia_quarantine.quarantine_invalid_cancellations` AS stored
-WHERE stored.record_id IS NULL OR NOT EXISTS (
+WHERE NOT EXISTS (
   SELECT 1
   FROM `local.offvia_ops.accounting` AS counted
   WHERE
@@ -56,7 +56,7 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
 );
 
 DELETE FROM `local.offvia_silver.records_flights` AS stored
-WHERE stored.record_id IS NULL OR NOT EXISTS (
+WHERE NOT EXISTS (
   SELECT 1
   FROM `local.offvia_ops.accounting` AS counted
   WHERE
@@ -66,7 +66,7 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
 );
 
 DELETE FROM `local.offvia_quarantine.quarantine_invalid_flights` AS stored
-WHERE stored.record_id IS NULL OR NOT EXISTS (
+WHERE NOT EXISTS (
   SELECT 1
   FROM `local.offvia_ops.accounting` AS counted
   WHERE
@@ -76,7 +76,7 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
 );
 
 DELETE FROM `local.offvia_silver.records_bookings` AS stored
-WHERE stored.record_id IS NULL OR NOT EXISTS (
+WHERE NOT EXISTS (
   SELECT 1
   FROM `local.offvia_ops.accounting` AS counted
   WHERE
@@ -86,7 +86,7 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
 );
 
 DELETE FROM `local.offvia_quarantine.quarantine_invalid_bookings` AS stored
-WHERE stored.record_id IS NULL OR NOT EXISTS (
+WHERE NOT EXISTS (
   SELECT 1
   FROM `local.offvia_ops.accounting` AS counted
   WHERE
@@ -95,9 +95,64 @@ WHERE stored.record_id IS NULL OR NOT EXISTS (
     AND (NOT @refresh OR counted.source_table IN UNNEST(ARRAY<STRING>['raw_booking_events', 'raw_booking_messages', 'raw_flight_bookings']))
 );
 
--- The first step that needs an index makes it again, from the records as they are.
+-- Someone may have changed the records without changing their number.
 DELETE FROM `local.offvia_ops.index_cancellations` WHERE TRUE;
+
+INSERT INTO `local.offvia_ops.index_cancellations` (arrival_date, `layout`, `record_count`, `from_raw_cancellations`)
+SELECT
+  _lh_day,
+  'edcfdac5',
+  SUM(_lh_count),
+  ARRAY_AGG(IF(_lh_list = 'from_raw_cancellations', _lh_hash, NULL) IGNORE NULLS)
+FROM (
+  SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, 1 AS _lh_count
+  FROM `local.offvia_silver.records_cancellations`
+)
+-- A row may hold 100 MB.
+GROUP BY _lh_day, MOD(_lh_hash, 256);
+
 DELETE FROM `local.offvia_ops.index_flights` WHERE TRUE;
+
+INSERT INTO `local.offvia_ops.index_flights` (arrival_date, `layout`, `record_count`, `from_raw_flights`, `of_keys`)
+SELECT
+  _lh_day,
+  'c08a9bca',
+  SUM(_lh_count),
+  ARRAY_AGG(IF(_lh_list = 'from_raw_flights', _lh_hash, NULL) IGNORE NULLS),
+  ARRAY_AGG(IF(_lh_list = 'of_keys', _lh_hash, NULL) IGNORE NULLS)
+FROM (
+  SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, 1 AS _lh_count
+  FROM `local.offvia_silver.records_flights`
+  UNION ALL
+  SELECT _lh_day, 'of_keys', SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64), 0
+  FROM (SELECT DISTINCT DATE(arrived_at) AS _lh_day, `flight_id` FROM `local.offvia_silver.records_flights`)
+)
+-- A row may hold 100 MB.
+GROUP BY _lh_day, MOD(_lh_hash, 256);
+
 DELETE FROM `local.offvia_ops.index_bookings` WHERE TRUE;
+
+INSERT INTO `local.offvia_ops.index_bookings` (arrival_date, `layout`, `record_count`, `from_raw_booking_events`, `from_raw_booking_messages`, `from_raw_flight_bookings`, `of_keys`, `of_followed`)
+SELECT
+  _lh_day,
+  '55606958',
+  SUM(_lh_count),
+  ARRAY_AGG(IF(_lh_list = 'from_raw_booking_events', _lh_hash, NULL) IGNORE NULLS),
+  ARRAY_AGG(IF(_lh_list = 'from_raw_booking_messages', _lh_hash, NULL) IGNORE NULLS),
+  ARRAY_AGG(IF(_lh_list = 'from_raw_flight_bookings', _lh_hash, NULL) IGNORE NULLS),
+  ARRAY_AGG(IF(_lh_list = 'of_keys', _lh_hash, NULL) IGNORE NULLS),
+  ARRAY_AGG(IF(_lh_list = 'of_followed', _lh_hash, NULL) IGNORE NULLS)
+FROM (
+  SELECT DATE(arrived_at) AS _lh_day, CONCAT('from_', source_table) AS _lh_list, IFNULL(record_hash, -1) AS _lh_hash, 1 AS _lh_count
+  FROM `local.offvia_silver.records_bookings`
+  UNION ALL
+  SELECT _lh_day, 'of_keys', SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`booking_id`)), 15)) AS INT64), 0
+  FROM (SELECT DISTINCT DATE(arrived_at) AS _lh_day, `booking_id` FROM `local.offvia_silver.records_bookings`)
+  UNION ALL
+  SELECT _lh_day, 'of_followed', SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64), 0
+  FROM (SELECT DISTINCT DATE(arrived_at) AS _lh_day, `flight_id` FROM `local.offvia_silver.records_bookings`)
+)
+-- A row may hold 100 MB.
+GROUP BY _lh_day, MOD(_lh_hash, 256);
 
 COMMIT TRANSACTION;

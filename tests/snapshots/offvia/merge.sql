@@ -282,12 +282,12 @@ CREATE TEMP TABLE keys_flights AS
 SELECT DISTINCT `flight_id` FROM `local.offvia_ops.touched_flights`;
 
 SET record_days = ARRAY(
-SELECT DISTINCT arrival_date
-FROM `local.offvia_ops.index_flights`
-CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
-WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64) FROM keys_flights
-)
+  SELECT DISTINCT arrival_date
+  FROM `local.offvia_ops.index_flights`
+  CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
+  WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+    SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64) FROM keys_flights
+  )
 );
 
 SET old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM `local.offvia_silver.stg_flights` INNER JOIN keys_flights USING (`flight_id`) WHERE `flight_date` IS NOT NULL);
@@ -379,12 +379,12 @@ IF EXISTS (SELECT 1 FROM `local.offvia_ops.index_bookings` WHERE `layout` != '55
 END IF;
 
 SET record_days = ARRAY(
-SELECT DISTINCT arrival_date
-FROM `local.offvia_ops.index_bookings`
-CROSS JOIN UNNEST(`of_followed`) AS _lh_hash
-WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64) FROM changed_stg_flights
-)
+  SELECT DISTINCT arrival_date
+  FROM `local.offvia_ops.index_bookings`
+  CROSS JOIN UNNEST(`of_followed`) AS _lh_hash
+  WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+    SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`flight_id`)), 15)) AS INT64) FROM changed_stg_flights
+  )
 );
 
 CREATE TEMP TABLE keys_bookings AS
@@ -399,12 +399,12 @@ WHERE
   AND EXISTS (SELECT 1 FROM changed_stg_flights AS leader WHERE follower.`flight_id` = leader.`flight_id`);
 
 SET record_days = ARRAY(
-SELECT DISTINCT arrival_date
-FROM `local.offvia_ops.index_bookings`
-CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
-WHERE arrival_date IS NOT NULL AND _lh_hash IN (
-  SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`booking_id`)), 15)) AS INT64) FROM keys_bookings
-)
+  SELECT DISTINCT arrival_date
+  FROM `local.offvia_ops.index_bookings`
+  CROSS JOIN UNNEST(`of_keys`) AS _lh_hash
+  WHERE arrival_date IS NOT NULL AND _lh_hash IN (
+    SELECT SAFE_CAST(CONCAT('0x', LEFT(TO_HEX(SHA256(`booking_id`)), 15)) AS INT64) FROM keys_bookings
+  )
 );
 
 SET old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM `local.offvia_silver.stg_flight_bookings` INNER JOIN keys_bookings USING (`booking_id`) WHERE `flight_date` IS NOT NULL);

@@ -1,5 +1,7 @@
 """The emulator reports no bytes, so ZetaSQL says which reads of a daily run BigQuery could not prune."""
 
+import re
+
 import pytest
 
 from bench.cost import statements as scripts
@@ -20,13 +22,15 @@ REVENUE_COLUMNS, TREND_COLUMNS = (
 )
 # The reads that may cover all partitions, by statement and table, with the only columns that they may take.
 LOOK_UPS = {
-    "A record may have first arrived on any day.": [
-        ("accept", "records", "arrived_at record_hash"),
-        ("accept", "records", "arrived_at record_hash"),  # For rows without a hash, at no further cost.
+    "Counting rows is free, and shows whether an index is whole.": [
+        ("accept", "records", ""),
+        ("merge", "records_flights", ""),
+        ("merge", "records_bookings", ""),
+    ],
+    "A rejected record may have first arrived on any day.": [
         ("accept", "quarantine", "arrived_at record_id"),
     ],
     "Only when a day has lost rows, or gained backdated ones: whether those that are left were known.": [
-        ("accept", "records", "arrived_at record_hash"),
         ("accept", "quarantine", "arrived_at record_id"),
     ],
     "While the ledger of resolutions is empty: whether it was emptied.": [
@@ -37,14 +41,11 @@ LOOK_UPS = {
         ("dataform route_revenue_trend", "fact_daily_flight_revenue", REVENUE_COLUMNS),
         ("publish", "route_revenue_trend", TREND_COLUMNS),
     ],
-    "Any record of a changed key may win, and its date is not known until it is found.": [
-        ("merge", "records_flights", "arrived_at flight_id"),
-        ("merge", "records_bookings", "arrived_at booking_id"),
+    "The date of a changed key is not known until it is found.": [
         ("merge", "stg_flights", "flight_date flight_id"),
         ("merge", "stg_flight_bookings", "booking_id flight_date"),
     ],
     "Any booking may name any flight.": [
-        ("merge", "records_bookings", "booking_id flight_id"),
         ("merge", "stg_flights", "flight_date flight_id"),
     ],
     "A cancellation may arrive long before or after its booking.": [
@@ -54,8 +55,8 @@ LOOK_UPS = {
         ("merge", "stg_flight_bookings", "currency flight_date is_sold sale_date"),
     ],
     "A second copy of a pending key may be on any date.": [
-        ("judge", "stg_flights", "flight_date flight_id"),
-        ("judge", "stg_flight_bookings", "booking_id flight_date"),
+        ("judge", "stg_flights", "flight_id"),
+        ("judge", "stg_flight_bookings", "booking_id"),
     ],
     "The audit must find a flight that is on the wrong date.": [
         ("dataform revenue_reconciles", "stg_flights", "flight_id"),
@@ -74,14 +75,15 @@ def daily():
 
 
 def whole_reads(analyzer, statement):
-    """The table and the columns of each scan that covers all partitions."""
+    """The table and the columns of each scan that covers all partitions, but for making an outdated index again."""
+    sql = re.sub(r"(?s)(WHERE `layout` != .*? THEN\n).*?END IF;", r"\1END IF;", statement.sql)
     partitioned = {table.id: table.partition_by for table in tables_of(PROJECT) if table.partition_by}
     return sorted(
         (
             scan.table.name.rpartition(".")[2],
             " ".join(sorted(column.name for column in scan.each("column_list") if column.column_id in used)),
         )
-        for tree in analyzer.trees_of(statement.sql, statement.parameter_types)
+        for tree in analyzer.trees_of(sql, statement.parameter_types)
         for used in [columns_used(tree)]
         for scan in unpruned_scans(tree, partitioned)
     )

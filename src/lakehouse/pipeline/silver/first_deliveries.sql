@@ -35,7 +35,9 @@ wanted AS (
 -- Most days only add rows.
 IF EXISTS (SELECT 1 FROM {{ table.changed }} WHERE NOT is_new) THEN
   DELETE FROM {{ table }}
-  WHERE ({{ arrival.is_due }} OR {{ on_other_days }}) AND record_id IN (SELECT record_id FROM {{ table.changed }} WHERE NOT is_new);
+  WHERE
+    ({{ arrival.is_due }} OR {{ on_other_days }})
+    AND IFNULL(record_id, '') IN (SELECT IFNULL(record_id, '') FROM {{ table.changed }} WHERE NOT is_new);
 END IF;
 
 {{ insert_new(table) }}

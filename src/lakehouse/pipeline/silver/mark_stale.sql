@@ -32,7 +32,7 @@ UPDATE {{ ops.dates }} SET predates_columns = FALSE WHERE @refresh AND predates_
 -- Reading a day again replaces its rows. These rows belong to no day that will be read.
 {% for table, sources in fed_by.items() %}
 DELETE FROM {{ table }} AS stored
-WHERE stored.record_id IS NULL OR NOT EXISTS (
+WHERE NOT EXISTS (
   SELECT 1
   FROM {{ ops.accounting }} AS counted
   WHERE

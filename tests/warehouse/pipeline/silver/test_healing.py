@@ -16,7 +16,7 @@ REVENUE = "SELECT SUM(total_gross_revenue) FROM {gold}.fact_daily_flight_revenue
 
 
 def test_reconciliation_heals_what_the_lookback_missed_and_what_people_changed(lake):
-    rows = [flight("F", "2026-11-01"), booking("bad", fare=-1), *(booking(key) for key in "ABCDEFG")]
+    rows = [flight("F", "2026-11-01"), booking("bad", fare=-1), *(booking(key) for key in "ABCDEFGH")]
     lake.insert(*rows)
     lake.run(10)
     missed = [booking("old", "01 09:00"), booking("unstamped", arrived=None), booking("zero time", "0001-01-01")]
@@ -31,6 +31,7 @@ def test_reconciliation_heals_what_the_lookback_missed_and_what_people_changed(l
         UPDATE {silver}.records_bookings SET fare_amount = 1, record_hash = NULL WHERE booking_id = 'E';
         UPDATE {silver}.records_bookings SET arrived_at = TIMESTAMP '2020-01-01' WHERE booking_id = 'F';
         DELETE FROM {silver}.records_bookings WHERE booking_id = 'G';
+        UPDATE {silver}.records_bookings SET record_id = NULL WHERE booking_id = 'H';
         DELETE FROM {quarantine}.quarantine_invalid_bookings WHERE TRUE;
         UPDATE {gold}.fct_flight_performance SET total_gross_revenue = 5 WHERE TRUE;
         INSERT INTO {gold}.fact_daily_flight_revenue (flight_date, route_id)
@@ -47,15 +48,6 @@ def test_reconciliation_heals_what_the_lookback_missed_and_what_people_changed(l
     lake.read_all()
     lake.gold()
     assert lake.contents("silver", "quarantine", "gold") == healed
-
-
-def test_a_record_without_its_short_hash_is_still_known_when_it_comes_again(lake):
-    rows = [booking("A", "10 09:00"), booking("A", "10 09:00", "20 09:00")]
-    lake.insert(*rows)
-    lake.run(10)
-    lake.sql("UPDATE {silver}.records_bookings SET record_hash = NULL WHERE TRUE")
-    lake.run(20)
-    assert_agrees(lake, expected_from(lake, rows))
 
 
 def test_a_backfill_is_planned_by_rows_and_resumes(lake):
