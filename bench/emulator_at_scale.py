@@ -3,7 +3,6 @@
 It runs inside the emulator, whose launcher loads the file that LAKEHOUSE_EMULATOR_EXTRA names.
 """
 
-import threading
 from datetime import date, timedelta
 from itertools import groupby
 from typing import Any
@@ -20,7 +19,6 @@ from patches import wrap
 from sqlglot import exp
 
 MOST_RANGES = 50  # More would cost more to translate than they save.
-_job = threading.local()
 
 
 def insert_in_partition_order() -> None:
@@ -82,21 +80,6 @@ def _days_in(unnest: Any, context: Any) -> list[date] | None:
     return None
 
 
-def merge_without_listing_the_target() -> None:
-    """MERGE copies the id of every unmatched target row, which only WHEN NOT MATCHED BY SOURCE needs."""
-
-    @wrap(merge, "run")
-    def run(original: Any, cursor: Any, tree: Any, context: Any) -> Any:
-        _job.by_source = any(when.args.get("source") for when in tree.args["whens"].expressions)
-        return original(cursor, tree, context)
-
-    @wrap(merge, "translate")
-    def translate(original: Any, tree: Any, context: Any) -> Any:
-        if isinstance(tree, exp.Create) and tree.this.name == merge.ORPHANS and not _job.by_source:
-            return "SELECT 0", {}
-        return original(tree, context)
-
-
 def merge_updates_in_table_order() -> None:
     """DuckDB unpacks a block of each column whenever an UPDATE moves to another block, and MERGE jumps about."""
 
@@ -114,7 +97,6 @@ def merge_updates_in_table_order() -> None:
 
 
 speed.SHORTCUTS += [
-    merge_without_listing_the_target,
     merge_updates_in_table_order,
     insert_in_partition_order,
     prune_by_date_variables,

@@ -15,7 +15,7 @@ from tests.support.lake import Lake, edit
 
 pytest.register_assert_rewrite("tests.support.agreement")
 pytest_plugins = [f"tests.support.{name}_fixtures" for name in ("cloud", "local", "market", "birchline")]
-os.environ["LAKEHOUSE_EMULATOR_EXTRA"] = str(ROOT / "tests/support/emulator_for_tests.py")
+os.environ.update(services.FOR_TESTS)
 gc.set_threshold(100_000)  # As the command does.
 E2E = ROOT / "tests/e2e"
 

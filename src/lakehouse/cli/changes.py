@@ -34,10 +34,9 @@ def test(
     if not (cases := cases_of(target.project, names or ())):
         say("There is no test yet. Add one as include/tests/NAME.yaml.")
         return
-    client = target.warehouse.client
     # The scratch datasets keep their names, so that the emulator knows the statements from the last time.
     with FileLock(target.home.path / "test.lock"):
-        for case, problems in run_cases(target.project, client, cases, compile_models):
+        for case, problems in run_cases(target.project, target.test_lanes(len(cases)), cases, compile_models):
             lines = [f"{'FAILED' if problems else 'ok    '} {case.name}", *(f"  {line}" for line in problems)]
             print(printable("\n".join(lines)), flush=True)
             failed += bool(problems)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +15,11 @@ from lakehouse.project import LOCAL, Project, find_root
 
 if TYPE_CHECKING:
     from lakehouse.deploy.airflow_api import AirflowApi
+    from lakehouse.develop.cases.running import Connect
     from lakehouse.pipeline.bronze.buckets import Buckets
     from lakehouse.warehouse import Warehouse
+
+CASES_FOR_TWO_LANES = 3
 
 
 class Target:
@@ -48,6 +51,17 @@ class Target:
             os.environ.pop(services.WAREHOUSE_VARIABLE, None)
         environment = self.project.environment
         return Warehouse(self.project, bigquery.Client(environment.project, location=environment.location, **options))
+
+    def test_lanes(self, cases: int) -> list["Connect"]:
+        """An emulator keeps only one core busy, so many cases get two. Docker Compose has just one."""
+        from google.cloud import bigquery
+
+        def connect(number: int) -> bigquery.Client:
+            options = _for_emulator(services.start_test_warehouse(self.home, number), services.WAREHOUSE_VARIABLE)
+            return bigquery.Client(services.PROJECT_ID, location=self.project.environment.location, **options)
+
+        numbers = (1,) if cases < CASES_FOR_TWO_LANES or services.external() else (1, 2)
+        return [partial(connect, number) for number in numbers]
 
     @cached_property
     def buckets(self) -> "Buckets":

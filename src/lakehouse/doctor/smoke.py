@@ -34,7 +34,7 @@ def findings(warehouse: Warehouse) -> Iterator[Finding]:
 def _tests(warehouse: Warehouse) -> str:
     if not (cases := cases_of(warehouse.project)):
         raise LakehouseError("There is no test to run. Add one as include/tests/NAME.yaml.")
-    results = run_cases(warehouse.project, warehouse.client, cases, compile_models, "smoke")
+    results = run_cases(warehouse.project, [lambda: warehouse.client], cases, compile_models, "smoke")
     failed = ["\n  ".join([f"{case.name} failed:", *problems]) for case, problems in results if problems]
     refuse(
         failed,

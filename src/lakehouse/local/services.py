@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -23,11 +24,21 @@ DEFAULT_MODELS = "default"  # For a client that does not say, as under Docker Co
 # Set where something else, such as Docker Compose, runs the services and names their addresses.
 EXTERNAL_VARIABLE = "LAKEHOUSE_EXTERNAL_SERVICES"
 EMULATOR_LAUNCHER = Path(__file__).with_name("emulator") / "launcher.py"
+FOR_TESTS = {"LAKEHOUSE_EMULATOR_EXTRA": str(EMULATOR_LAUNCHER.with_name("for_tests.py"))}
 
 
 def start_warehouse(home: Home) -> dict[str, str]:
     """Starts the BigQuery emulator unless it runs, and returns the variables that point clients at it."""
     return start_emulator(home, warehouse, WAREHOUSE_VARIABLE)
+
+
+def start_test_warehouse(home: Home, number: int) -> dict[str, str]:
+    """As `start_warehouse`, for one of those that `lakehouse test` has to itself."""
+
+    def service(home: Home) -> Service:
+        return replace(warehouse(home, f"test-warehouse-{number}"), environment=FOR_TESTS)
+
+    return start_emulator(home, service, WAREHOUSE_VARIABLE)
 
 
 def start_storage(home: Home) -> dict[str, str]:
@@ -79,11 +90,11 @@ def loopback_variables() -> dict[str, str]:
     return {"NO_GCE_CHECK": "true", "METADATA_SERVER_DETECTION": "none", "no_proxy": direct, "NO_PROXY": direct}
 
 
-def warehouse(home: Home) -> Service:
+def warehouse(home: Home, name: str = "warehouse") -> Service:
     # -E and -s keep the caller's packages, which are for another Python, out of this one.
-    program = [str(tools.emulator_python()), "-E", "-s", str(EMULATOR_LAUNCHER), str(home.path / "warehouse")]
+    program = [str(tools.emulator_python()), "-E", "-s", str(EMULATOR_LAUNCHER), str(home.path / name)]
     return Service(
-        "warehouse",
+        name,
         lambda host, port: [*program, PROJECT_ID, host, str(port)],
         healthy=lambda port: _list_datasets(port)[0] == 200,
         # DuckDB gives up a database whose checkpoint met a full disk. Its log restores it at the next start.

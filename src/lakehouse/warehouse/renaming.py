@@ -4,8 +4,7 @@ The engine writes a project's column in backticks and its own names bare, so onl
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from lakehouse.project import LINEAGE, Project
 from lakehouse.project.columns import ENGINE_PREFIX as PREFIX
@@ -17,7 +16,8 @@ from lakehouse.warehouse.tokens import Role, Token, columns_of, parse, queries_i
 _SHARED = ("payload", "closed")
 
 
-def without_clashes(project: Project, sql: str, checks: Iterable[str] = ()) -> str:
+@lru_cache(100)  # A backfill or a test sends each step many times.
+def without_clashes(project: Project, sql: str, checks: tuple[str, ...] = ()) -> str:
     """`checks` are queries inside `sql` whose column names people see."""
     script, columns = parse(sql), _columns(project)
     found = [(token, role) for token, role in roles(script) if token.text in columns]

@@ -38,7 +38,7 @@ def render(project: Project, template: str, parameters: Mapping[str, Any] | None
     """`template` is a path in the package. Values go in `parameters`; `context` is for what was validated."""
     rendering = _Rendering(project, context)
     sql = _JINJA.get_template(template).render(rendering.context).strip() + "\n"
-    sql = unmarked(without_clashes(project, sql, rendering.built_in_checks))
+    sql = unmarked(without_clashes(project, sql, tuple(rendering.built_in_checks)))
     given = {**(parameters or {}), **{f"value_{name}": value for name, value in project.values.items()}}
     used = {name: Parameter.of(value) for name, value in given.items() if re.search(rf"@{name}\b", sql)}
     return Statement(sql, used, tuple(rendering.files))

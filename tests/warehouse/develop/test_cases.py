@@ -31,7 +31,7 @@ CASES = {
 def problems_of(project, home, names=()):
     return {
         case.name: found
-        for case, found in run_cases(project, client_of(home), cases_of(project, names), compile_models)
+        for case, found in run_cases(project, [lambda: client_of(home)], cases_of(project, names), compile_models)
     }
 
 

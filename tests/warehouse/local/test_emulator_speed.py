@@ -48,6 +48,7 @@ print(json.dumps([[[cell["v"] for cell in row["f"]] for row in rows], log]))
 """
 SPARED = {
     "remember_the_catalog": "duckdb_columns",
+    "find_results_by_name": "FROM duckdb_tables",
     "save_child_jobs_together": "INTO emulator.jobs",
     "save_jobs_plainly": "INSERT OR REPLACE INTO emulator.jobs",
     "remember_recent_jobs": "SELECT resource FROM emulator.jobs",

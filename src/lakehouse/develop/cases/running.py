@@ -1,6 +1,6 @@
 """Runs each test delivery by delivery, in reverse, and all at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,13 +16,13 @@ from lakehouse.develop.cases.files import COMPARED_LAYERS, Case
 from lakehouse.develop.scratch import PREFIX, Compile, Pipeline, made_up_project, scratch_datasets
 from lakehouse.errors import LakehouseError
 from lakehouse.pipeline import Mode, Run, Window
+from lakehouse.pipeline.gold.candidates import compilation_config
 from lakehouse.project import Project
 from lakehouse.provision.setup import set_up
 from lakehouse.schema.tables import Table, tables_of
-from lakehouse.warehouse import cause_of, render
+from lakehouse.warehouse import Warehouse, cause_of, render
 
-# A second set of datasets takes time to make. A third would gain little, since the emulator is one Python process.
-CASES_FOR_TWO_LANES = 3
+Connect = Callable[[], bigquery.Client]
 _DAY = timedelta(days=1)
 
 
@@ -40,21 +40,22 @@ class _Outcome:
 
 
 def run_cases(
-    project: Project, client: bigquery.Client, cases: Sequence[Case], compile_models: Compile, name: str = "test"
+    project: Project, lanes: Sequence[Connect], cases: Sequence[Case], compile_models: Compile, name: str = "test"
 ) -> Iterator[tuple[Case, list[str]]]:
-    """Each case with what is wrong, which is nothing if it passed. `name` goes into the scratch datasets' names."""
-    lanes = 1 if len(cases) < CASES_FOR_TWO_LANES else 2
+    """Each case with what is wrong, which is nothing if it passed. `name` goes into the scratch datasets' names.
+
+    Each of the `lanes` connects to a warehouse of its own, which takes one case at a time.
+    """
+    bronze = made_up_project(project, name, {}).names.dataset("bronze")
+    scratch = made_up_project(project, name, stand_ins(project, bronze))
     idle: Queue[Pipeline] = Queue()
 
-    def prepare(lane: int) -> None:
-        bronze = made_up_project(project, f"{name}{lane}", {}).names.dataset("bronze")
-        scratch = made_up_project(project, f"{name}{lane}", stand_ins(project, bronze))
-        warehouse = stack.enter_context(scratch_datasets(scratch, client))
-        pipeline = Pipeline.of(warehouse, compile_models)
+    def prepare(connect: Connect) -> Warehouse:
+        warehouse = stack.enter_context(scratch_datasets(scratch, connect()))
         if project.read_in_place:
             warehouse.run(create_stand_ins(scratch))
         set_up(warehouse)
-        idle.put(pipeline)
+        return warehouse
 
     def run(case: Case) -> tuple[Case, list[str]]:
         pipeline = idle.get()
@@ -65,8 +66,11 @@ def run_cases(
         finally:
             idle.put(pipeline)
 
-    with ExitStack() as stack, ThreadPoolExecutor(lanes) as pool:
-        list(pool.map(prepare, range(lanes)))
+    with ExitStack() as stack, ThreadPoolExecutor(len(lanes)) as pool:
+        warehouses = pool.map(prepare, lanes)
+        graph = compile_models(scratch, compilation_config(scratch, PREFIX))
+        for warehouse in warehouses:
+            idle.put(Pipeline(warehouse, graph))
         yield from pool.map(run, cases)
 
 

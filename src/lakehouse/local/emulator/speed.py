@@ -9,10 +9,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import duckdb
-from local_bigquery.catalog import metadata, row_access, tables
+from local_bigquery.catalog import metadata, row_access, tabledata, tables
 from local_bigquery.engine import database
-from local_bigquery.jobs import query, runner, store
+from local_bigquery.jobs import merge, query, runner, store
 from patches import WHEN_OPENED, wrap
+from sqlglot import exp
 
 # The answers about each dataset and table, with "" for all. A change replaces the dictionaries that it concerns,
 # and this one, so that an answer which was under way is not kept.
@@ -37,8 +38,8 @@ def remember_the_catalog() -> None:
     """Each mention of a table costs six queries, and each of those lists every table that there is."""
 
     def remembered(original: Any, dataset: str | None, table: str | None, *arguments: Any) -> Any:
-        if dataset == tables.RESULTS:  # A result has no constraint, and is soon gone.
-            return [] if "is_nullable" in arguments[0] else original(*arguments)
+        if dataset == tables.RESULTS:  # A result has no constraint and no metadata, and is soon gone.
+            return [] if re.search("is_nullable|FROM emulator", arguments[0]) else original(*arguments)
         with _changing:
             known, question = catalog.setdefault(((dataset or "").lower(), (table or "").lower()), {}), repr(arguments)
         if question not in known:
@@ -71,6 +72,23 @@ def remember_the_catalog() -> None:
         wrap(module, "fetch")(fetch)
     wrap(tables, "columns")(lambda original, *table: remembered(original, table[1], table[2], *table))
     duckdb.DuckDBPyConnection.execute = execute
+
+
+def find_results_by_name() -> None:
+    """Every table that there is gets listed to write a result, to read each page, and to make a temporary table."""
+
+    @wrap(tables, "_lookup")
+    def look_up(original: Any, *reference: str) -> Any:
+        if reference[1] != tables.RESULTS:
+            return original(*reference) if reference[1] else None
+        try:
+            database.execute(f"FROM {tables.name(*reference)} LIMIT 0")
+        except duckdb.CatalogException:
+            return None
+        return "TABLE", 0
+
+    # A page's columns are asked for next, which fails as well if the table is gone.
+    wrap(tabledata, "load")(lambda original, *table: None if table[1] == tables.RESULTS else original(*table))
 
 
 def save_child_jobs_together() -> None:
@@ -152,6 +170,21 @@ def know_that_a_job_has_no_temporary_table() -> None:
     duckdb.DuckDBPyConnection.sql = sql
 
 
+def merge_without_listing_the_target() -> None:
+    """MERGE copies the id of every unmatched target row, which only WHEN NOT MATCHED BY SOURCE needs."""
+
+    @wrap(merge, "run")
+    def run(original: Any, cursor: Any, tree: Any, context: Any) -> Any:
+        _job.by_source = any(when.args.get("source") for when in tree.args["whens"].expressions)
+        return original(cursor, tree, context)
+
+    @wrap(merge, "translate")
+    def translate(original: Any, tree: Any, context: Any) -> Any:
+        if isinstance(tree, exp.Create) and tree.this.name == merge.ORPHANS and not _job.by_source:
+            return "SELECT 0", {}
+        return original(tree, context)
+
+
 def keep_windows_as_windows() -> None:
     """DuckDB turns ROW_NUMBER() = 1 into an aggregate, which takes a minute and gigabytes for a million keys."""
     WHEN_OPENED.append(lambda connection: connection.execute("SET disabled_optimizers = 'top_n_window_elimination'"))
@@ -159,9 +192,11 @@ def keep_windows_as_windows() -> None:
 
 SHORTCUTS = [
     remember_the_catalog,
+    find_results_by_name,
     save_child_jobs_together,
     save_jobs_plainly,
     remember_recent_jobs,
     know_that_a_job_has_no_temporary_table,
+    merge_without_listing_the_target,
     keep_windows_as_windows,
 ]

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import speed
+import sqlglot
 from local_bigquery.catalog import metadata, row_access, tables
 from local_bigquery.engine import database
 from local_bigquery.jobs import merge, query
@@ -29,14 +30,16 @@ READS_VALUES: list[Callable[[Any], bool]] = []
 
 def remember_what_is_pure() -> None:
     script.parse_script = functools.lru_cache(200)(script.parse_script)
-    parse, parse_expression = script.parse, script.Interpreter.expression
-    parsed = functools.lru_cache(MOST_KEPT)(parse)
-    expression = functools.lru_cache(MOST_KEPT)(lambda sql: parse_expression(None, sql))
+    parse, parsed = script.parse, functools.lru_cache(MOST_KEPT)(script.parse)
+    parse_one = functools.lru_cache(MOST_KEPT)(sqlglot.parse_one)
     # A plain statement is copied before it is changed.
     script.parse = lambda sql: parsed(sql) if parsed(sql) and all(map(_is_plain, parsed(sql))) else parse(sql)
-    script.Interpreter.expression = lambda _, sql: expression(sql).copy()
+    # Conditions, SET and DECLARE are parsed this way.
+    script.sqlglot = SimpleNamespace(
+        errors=sqlglot.errors, parse_one=lambda *text, **how: parse_one(*text, **how).copy()
+    )
     # MERGE writes each of its steps as text. It changes none of their trees.
-    merge.sqlglot = SimpleNamespace(parse_one=functools.lru_cache(MOST_KEPT)(merge.sqlglot.parse_one))
+    merge.sqlglot = SimpleNamespace(parse_one=functools.lru_cache(MOST_KEPT)(sqlglot.parse_one))
     typed: dict[object, Any] = {}
 
     @wrap(typing, "_typed")
