@@ -13,6 +13,8 @@ from lakehouse.errors import LakehouseError
 from lakehouse.project import Project
 from lakehouse.warehouse import cause_of
 
+FAILURES = (LakehouseError, GoogleAuthError, GoogleAPIError, RequestException)
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -26,14 +28,21 @@ def attempt(name: str, role: str, check: Callable[..., str], *arguments: Any) ->
     """`check` returns what it saw, or raises a LakehouseError that names the fix. `role` lets the caller make it."""
     try:
         return Finding(name, True, check(*arguments))
-    except LakehouseError as error:
-        return Finding(name, False, str(error))
-    except (Unauthorized, GoogleAuthError) as error:
-        return Finding(name, False, f"{cause_of(error)}\n{LOG_IN}")
-    except Forbidden as error:
-        return Finding(name, False, f"{cause_of(error)}\nEnable the API if it is off, or get {role}.")
-    except (GoogleAPIError, RequestException) as error:
-        return Finding(name, False, f"{cause_of(error)}\nRun the command again.")
+    except FAILURES as error:
+        return failure(name, role, error)
+
+
+def failure(name: str, role: str, error: Exception) -> Finding:
+    match error:
+        case LakehouseError():
+            return Finding(name, False, str(error))
+        case Unauthorized() | GoogleAuthError():
+            fix = LOG_IN
+        case Forbidden():
+            fix = f"Enable the API if it is off, or get {role}."
+        case _:
+            fix = "Run the command again."
+    return Finding(name, False, f"{cause_of(error)}\n{fix}")
 
 
 def refuse(problems: Iterable[str], fix: str) -> None:

@@ -7,7 +7,7 @@ from google.api_core.exceptions import GoogleAPICallError
 
 from lakehouse.develop.cases import cases_of, run_cases
 from lakehouse.develop.scratch import made_up_project, scratch_datasets
-from lakehouse.doctor.findings import Finding, attempt, refuse
+from lakehouse.doctor.findings import FAILURES, Finding, attempt, failure, refuse
 from lakehouse.errors import LakehouseError
 from lakehouse.local.dataform import compile_models
 from lakehouse.project import Project
@@ -26,9 +26,10 @@ REPORT = "Report it to this package's maintainers."
 
 def findings(warehouse: Warehouse) -> Iterator[Finding]:
     yield attempt("tests", ROLE, _tests, warehouse)
-    probed: list[Finding] = []
-    prepared = attempt("probes", ROLE, _probe, warehouse, probed)
-    yield from probed if prepared.passed else [prepared]
+    try:
+        yield from _probes(warehouse)
+    except FAILURES as error:
+        yield failure("probes", ROLE, error)
 
 
 def _tests(warehouse: Warehouse) -> str:
@@ -43,13 +44,12 @@ def _tests(warehouse: Warehouse) -> str:
     return f"{len(cases)} passed on BigQuery, each in three orders."
 
 
-def _probe(warehouse: Warehouse, found: list[Finding]) -> str:
+def _probes(warehouse: Warehouse) -> Iterator[Finding]:
     with scratch_datasets(made_up_project(warehouse.project, "probe", {}), warehouse.client) as scratch:
         scratch.run(_statement(scratch.project, "tables"))
         probes = {f"pruning by {what}": partial(_pruning, name) for name, what in PRUNING.items()}
         for name, probe in (probes | {"empty array parameters": _empty_array, "bytes limit": _bytes_limit}).items():
-            found.append(attempt(name, ROLE, probe, scratch))
-    return ""
+            yield attempt(name, ROLE, probe, scratch)
 
 
 def _pruning(name: str, scratch: Warehouse) -> str:

@@ -43,7 +43,9 @@ IF EXISTS (SELECT 1 FROM {{ table.changed }}) THEN
 {% endif %}
   MERGE {{ table }} AS stored
   USING (
-    SELECT * FROM {{ table.changed }} QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY {{ table.replaced_by | names }}, is_new) = 1
+    SELECT * FROM {{ table.changed }} WHERE is_new
+    UNION ALL
+    SELECT * FROM {{ table.changed }} WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY {{ table.replaced_by | names }}) = 1
   ) AS changed
   ON {{ same(table.replaced_by, "stored", "changed") }} AND NOT changed.is_new
 {% if table.partition_by %}

@@ -166,7 +166,9 @@ END IF;
 IF EXISTS (SELECT 1 FROM changed_ref_store_closures) THEN
   MERGE `local.birchline_silver.ref_store_closures` AS stored
   USING (
-    SELECT * FROM changed_ref_store_closures QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `store_id`, `closed_date`, is_new) = 1
+    SELECT * FROM changed_ref_store_closures WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_ref_store_closures WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `store_id`, `closed_date`) = 1
   ) AS changed
   ON stored.`store_id` = changed.`store_id` AND stored.`closed_date` = changed.`closed_date` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE
@@ -183,7 +185,9 @@ END IF;
 IF EXISTS (SELECT 1 FROM changed_ref_stores) THEN
   MERGE `local.birchline_silver.ref_stores` AS stored
   USING (
-    SELECT * FROM changed_ref_stores QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `store_id`, is_new) = 1
+    SELECT * FROM changed_ref_stores WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_ref_stores WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `store_id`) = 1
   ) AS changed
   ON stored.`store_id` = changed.`store_id` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE
@@ -200,7 +204,9 @@ END IF;
 IF EXISTS (SELECT 1 FROM changed_lost_references) THEN
   MERGE `local.birchline_ops.lost_references` AS stored
   USING (
-    SELECT * FROM changed_lost_references QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `table_name`, is_new) = 1
+    SELECT * FROM changed_lost_references WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_lost_references WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `table_name`) = 1
   ) AS changed
   ON stored.`table_name` = changed.`table_name` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE
@@ -307,7 +313,9 @@ IF EXISTS (SELECT 1 FROM changed_stg_pos_sales) THEN
 
   MERGE `local.birchline_silver.stg_pos_sales` AS stored
   USING (
-    SELECT * FROM changed_stg_pos_sales QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `source_file`, `source_generation`, `source_line`, is_new) = 1
+    SELECT * FROM changed_stg_pos_sales WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_stg_pos_sales WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `source_file`, `source_generation`, `source_line`) = 1
   ) AS changed
   ON stored.`source_file` = changed.`source_file` AND stored.`source_generation` = changed.`source_generation` AND stored.`source_line` = changed.`source_line` AND NOT changed.is_new
     AND (stored.`business_date` IN UNNEST(old_dates) OR stored.`business_date` IS NULL)
@@ -414,7 +422,9 @@ QUALIFY LOGICAL_OR(differs) OVER (PARTITION BY `store_id`, `business_date`);
 IF EXISTS (SELECT 1 FROM changed_reports_raw_pos_sales) THEN
   MERGE `local.birchline_silver.reports_raw_pos_sales` AS stored
   USING (
-    SELECT * FROM changed_reports_raw_pos_sales QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `store_id`, `business_date`, is_new) = 1
+    SELECT * FROM changed_reports_raw_pos_sales WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_reports_raw_pos_sales WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `store_id`, `business_date`) = 1
   ) AS changed
   ON stored.`store_id` = changed.`store_id` AND stored.`business_date` = changed.`business_date` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE

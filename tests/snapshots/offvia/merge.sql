@@ -194,7 +194,9 @@ END IF;
 IF EXISTS (SELECT 1 FROM changed_ref_aircraft) THEN
   MERGE `local.offvia_silver.ref_aircraft` AS stored
   USING (
-    SELECT * FROM changed_ref_aircraft QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `aircraft_type`, is_new) = 1
+    SELECT * FROM changed_ref_aircraft WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_ref_aircraft WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `aircraft_type`) = 1
   ) AS changed
   ON stored.`aircraft_type` = changed.`aircraft_type` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE
@@ -211,7 +213,9 @@ END IF;
 IF EXISTS (SELECT 1 FROM changed_ref_airports) THEN
   MERGE `local.offvia_silver.ref_airports` AS stored
   USING (
-    SELECT * FROM changed_ref_airports QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `iata_code`, is_new) = 1
+    SELECT * FROM changed_ref_airports WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_ref_airports WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `iata_code`) = 1
   ) AS changed
   ON stored.`iata_code` = changed.`iata_code` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE
@@ -228,7 +232,9 @@ END IF;
 IF EXISTS (SELECT 1 FROM changed_ref_fx_rates) THEN
   MERGE `local.offvia_silver.ref_fx_rates` AS stored
   USING (
-    SELECT * FROM changed_ref_fx_rates QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `currency`, `rate_date`, is_new) = 1
+    SELECT * FROM changed_ref_fx_rates WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_ref_fx_rates WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `currency`, `rate_date`) = 1
   ) AS changed
   ON stored.`currency` = changed.`currency` AND stored.`rate_date` = changed.`rate_date` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE
@@ -245,7 +251,9 @@ END IF;
 IF EXISTS (SELECT 1 FROM changed_lost_references) THEN
   MERGE `local.offvia_ops.lost_references` AS stored
   USING (
-    SELECT * FROM changed_lost_references QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `table_name`, is_new) = 1
+    SELECT * FROM changed_lost_references WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_lost_references WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `table_name`) = 1
   ) AS changed
   ON stored.`table_name` = changed.`table_name` AND NOT changed.is_new
   WHEN MATCHED THEN DELETE
@@ -340,7 +348,9 @@ IF EXISTS (SELECT 1 FROM changed_stg_flights) THEN
 
   MERGE `local.offvia_silver.stg_flights` AS stored
   USING (
-    SELECT * FROM changed_stg_flights QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `flight_id`, is_new) = 1
+    SELECT * FROM changed_stg_flights WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_stg_flights WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `flight_id`) = 1
   ) AS changed
   ON stored.`flight_id` = changed.`flight_id` AND NOT changed.is_new
     AND (stored.`flight_date` IN UNNEST(old_dates) OR stored.`flight_date` IS NULL)
@@ -494,7 +504,9 @@ IF EXISTS (SELECT 1 FROM changed_stg_flight_bookings) THEN
 
   MERGE `local.offvia_silver.stg_flight_bookings` AS stored
   USING (
-    SELECT * FROM changed_stg_flight_bookings QUALIFY is_new OR ROW_NUMBER() OVER (PARTITION BY `booking_id`, is_new) = 1
+    SELECT * FROM changed_stg_flight_bookings WHERE is_new
+    UNION ALL
+    SELECT * FROM changed_stg_flight_bookings WHERE NOT is_new QUALIFY ROW_NUMBER() OVER (PARTITION BY `booking_id`) = 1
   ) AS changed
   ON stored.`booking_id` = changed.`booking_id` AND NOT changed.is_new
     AND (stored.`flight_date` IN UNNEST(old_dates) OR stored.`flight_date` IS NULL)

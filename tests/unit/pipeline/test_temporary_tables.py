@@ -1,4 +1,4 @@
-"""BigQuery keeps a temporary table for a day, without its policy tags."""
+"""Copies of sensitive values. BigQuery keeps a temporary table for a day, without its policy tags."""
 
 import re
 
@@ -6,6 +6,7 @@ import pytest
 
 from lakehouse.develop.catalog import statements_of
 from lakehouse.project import Project
+from lakehouse.schema.tables import index_table
 from tests.support.lake import edit
 from tests.support.market_fixtures import write_market
 
@@ -38,3 +39,14 @@ def test_a_project_without_sensitive_columns_spends_no_statement_on_it(root):
     for contract in ("orders", "raw_orders"):
         edit(root / f"include/contracts/{contract}.yaml", ", sensitivity: restricted", "")
     assert dropped(root, "accept_raw_orders") == dropped(root, "merge") == set()
+
+
+def test_the_hashes_of_a_sensitive_key_are_sensitive(root):
+    def levels():
+        index = index_table(project := Project(root), project.entities["orders"])
+        return {column.name: column.sensitivity for column in index.columns if column.sensitivity}
+
+    assert levels() == {}
+    for contract in ("orders", "raw_orders"):
+        edit(root / f"include/contracts/{contract}.yaml", "order_id: {", "order_id: {sensitivity: restricted, ")
+    assert levels() == {"of_keys": "restricted"}

@@ -40,3 +40,12 @@ def test_an_incident_is_told_once_until_it_ends(lake):
         else:
             incidents.after_failure(lambda: lake.warehouse, channels, "a_dag", task, Alert(task, [], ""))
     assert heard["steady"] == ["one", "two"]
+
+
+def test_refused_files_are_told_on_each_channel_that_answers(lake):
+    def down(alert):
+        raise OSError("no answer")
+
+    heard = []
+    incidents.after_refusing(lake.project, {"down": down, "up": heard.append}, ["a.csv", "b.csv"])
+    assert heard == [Alert("2 files could not be loaded", ["a.csv", "b.csv"], "lakehouse status")]
