@@ -9,7 +9,7 @@ from typing import Any
 
 import speed
 import translations
-from local_bigquery.catalog import metadata
+from local_bigquery.catalog import metadata, tables
 from local_bigquery.jobs import merge
 from local_bigquery.models import Table
 from local_bigquery.sql import rules
@@ -96,7 +96,32 @@ def merge_updates_in_table_order() -> None:
         return original(tree, context)
 
 
+def unnest_without_a_join() -> None:
+    """DuckDB takes several times as long to join a table with its own array as to unnest that in a SELECT list."""
+
+    def rule(tree: Any, context: Any) -> Any:
+        for select in list(tree.find_all(exp.Select)):
+            match select.args.get("from_"), select.args.get("joins"):
+                case exp.From(this=table) as source, [exp.Join(kind="CROSS", this=exp.Unnest() as unnest)]:
+                    if _is_of_own_numbers(unnest, table):
+                        each = exp.Anonymous(this="unnest", expressions=unnest.expressions)
+                        flat = exp.select("*", each.as_(unnest.alias_column_names[0])).from_(table)
+                        source.set("this", flat.subquery(table.alias_or_name))
+                        select.set("joins", None)
+        return tree
+
+    rules.STATEMENT_RULES.append(rule)
+
+
+def _is_of_own_numbers(unnest: Any, table: Any) -> bool:
+    if not (isinstance(table, exp.Table) and table.db and unnest.alias_column_names) or unnest.args.get("offset"):
+        return False
+    numbers = [field.name for field in tables.columns(table.catalog, table.db, table.name) if field.type == "INTEGER"]
+    return isinstance(array := unnest.expressions[0], exp.Column) and array.name in numbers
+
+
 speed.SHORTCUTS += [
+    unnest_without_a_join,
     merge_updates_in_table_order,
     insert_in_partition_order,
     prune_by_date_variables,

@@ -18,6 +18,7 @@ def test_missing_credentials_and_a_placeholder_are_named(new_project, lakehouse,
     assert "gcloud auth application-default login" in said
 
 
+@pytest.mark.slow
 def test_deploy_refuses_local_prod_without_tags_and_a_project_that_fails_its_check(new_project, lakehouse, tmp_path):
     root, output = new_project(), ["--output", tmp_path / "bundle"]
     assert "has: dev, prod" in lakehouse(root, "deploy", *output, code=2).stderr

@@ -48,6 +48,7 @@ def test_a_type_error_names_the_file_that_it_came_from(tmp_path, graph, file, ol
     assert cause in message
 
 
+@pytest.mark.slow
 def test_a_models_error_has_its_own_line_and_a_scan_of_all_history_a_warning(tmp_path, monkeypatch):
     monkeypatch.setattr("lakehouse.develop.check._statement_problems", lambda *_: iter(()))  # They take long.
     root = write_blank(tmp_path, SALES)

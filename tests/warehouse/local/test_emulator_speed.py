@@ -21,9 +21,9 @@ ALTER TABLE d.t ADD COLUMN day DATE;
 MERGE d.t USING (SELECT 2 AS id) AS s ON t.id = s.id WHEN NOT MATCHED BY SOURCE THEN DELETE;
 MERGE d.t USING (SELECT 3 AS id) AS s ON t.id = s.id WHEN NOT MATCHED THEN INSERT (id, day) VALUES (s.id, '2026-10-10');
 MERGE d.t USING (SELECT 2 AS id, DATE '2026-10-09' AS day) AS s ON t.id = s.id WHEN MATCHED THEN UPDATE SET day = s.day;
-CREATE TABLE d.parts (id INT64, day DATE) PARTITION BY day;
-INSERT INTO d.parts (id, day) SELECT id, day FROM d.t AS unsorted;
-SELECT id, CAST(day + 1 AS STRING) FROM d.parts WHERE day IN UNNEST(days) ORDER BY id;
+CREATE TABLE d.parts (ids ARRAY<INT64>, day DATE) PARTITION BY day;
+INSERT INTO d.parts (ids, day) SELECT [id], day FROM d.t AS unsorted;
+SELECT id, CAST(day + 1 AS STRING) FROM d.parts CROSS JOIN UNNEST(ids) AS id WHERE day IN UNNEST(days) ORDER BY id;
 """
 MEASURE = """
 import json, os, socket, sys, threading, urllib.request
@@ -57,6 +57,7 @@ SPARED = {
     "know_that_a_job_has_no_temporary_table": "WHERE temporary",
     "keep_windows_as_windows": "Aggregates: arg_m",
     "insert_in_partition_order": "AS unsorted$",
+    "unnest_without_a_join": "CROSS JOIN UNNEST",
     "prune_by_date_variables": "ARRAY_CONTAINS",
 }
 
