@@ -14,6 +14,7 @@ from lakehouse.develop.places import located
 from lakehouse.develop.scan_findings import built_by_date, scan_findings
 from lakehouse.develop.scratch import Compile
 from lakehouse.develop.silver_spans import silver_findings
+from lakehouse.develop.transaction_findings import large_transactions
 from lakehouse.errors import InputError
 from lakehouse.operate.queries import JOBS_COLUMNS, jobs_view
 from lakehouse.pipeline.gold.candidates import compilation_config
@@ -43,6 +44,8 @@ def verify(project: Project, graph: Mapping[str, Any], warn: Callable[[str], Non
     )
     _refuse(_leaks(Leaks(project, analyzer), actions, checks))
     _refuse(_spans(project, analyzer, actions, checks, warn))
+    for warning in large_transactions(project, statements):
+        warn(warning)
     others = {name: statement for name, statement in statements.items() if name not in checks}
     _refuse(_statement_problems(project, analyzer, others))
     _refuse(view_problems(project, analyzer))

@@ -95,7 +95,13 @@ WHERE NOT EXISTS (
     AND (NOT @refresh OR counted.source_table IN UNNEST(ARRAY<STRING>['raw_booking_events', 'raw_booking_messages', 'raw_flight_bookings']))
 );
 
--- Someone may have changed the records without changing their number.
+COMMIT TRANSACTION;
+
+-- Someone may have changed the records without changing their number. One transaction may write to only 100 tables.
+BEGIN TRANSACTION;
+
+UPDATE `local.offvia_ops.state` SET version = version + 1 WHERE TRUE;
+
 DELETE FROM `local.offvia_ops.index_cancellations` WHERE TRUE;
 
 INSERT INTO `local.offvia_ops.index_cancellations` (arrival_date, `layout`, `record_count`, `from_raw_cancellations`)

@@ -7,4 +7,4 @@ import patches
 # The other core runs another test.
 patches.WHEN_OPENED.append(lambda connection: connection.execute("SET threads = 1"))
 # A test reads a result at once, and each one that is kept slows the next statement.
-patches.RESULTS_KEPT, patches.RESULT_SECONDS = 20, 10
+patches.RESULTS_KEPT, patches.RESULT_SECONDS = 50, 20

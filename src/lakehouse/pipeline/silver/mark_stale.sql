@@ -42,7 +42,13 @@ WHERE NOT EXISTS (
 );
 
 {% endfor %}
--- Someone may have changed the records without changing their number.
+COMMIT TRANSACTION;
+
+-- Someone may have changed the records without changing their number. One transaction may write to only 100 tables.
+BEGIN TRANSACTION;
+
+UPDATE {{ ops.state }} SET version = version + 1 WHERE TRUE;
+
 {% for index in indexes %}
 {{ renew(index) }}
 
