@@ -121,7 +121,7 @@ def save_jobs_plainly() -> None:
     def execute(original: Any, sql: str, row: Any) -> None:
         if not sql.startswith("INSERT OR REPLACE"):
             original(sql, row)
-        elif row[3] == "PENDING":
+        elif row[3] == "PENDING" or row[2]:  # A child job is saved once, when it is done.
             original(sql.replace(" OR REPLACE", ""), row)
         else:
             update = "UPDATE emulator.jobs SET state = ?, resource = ? WHERE project_id = ? AND job_id = ?"
