@@ -9,6 +9,7 @@ from google.cloud import bigquery
 from bench.contenders import PROJECT
 from bench.histories import EVENTS
 from lakehouse.develop.catalog import EXAMPLE_PREFIX
+from lakehouse.schema.tables import tables_of
 from lakehouse.typecheck.pruning import columns_used, unpruned_scans
 from lakehouse.typecheck.tree import Node
 
@@ -22,6 +23,7 @@ OPEN_DAYS = {"bookings": SALES_DAYS + 21, "flights": 2 * SALES_DAYS}
 WIDTHS = {"NUMERIC": 16, "BOOLEAN": 1}
 HISTORY, DATES, ARRIVALS, FLOOR = KINDS = "all history", "open dates", "the day's rows", "10 MB minimums"
 BRONZE, CANDIDATES = map(PROJECT.names.dataset, ("bronze", "candidates"))
+INDEXES = {table.id for table in tables_of(PROJECT) if table.is_index}
 # What a pruned read covers: a day's changes, a command's one date, or everything.
 Reach = Literal["day", "command", "reconcile", "refresh"]
 
@@ -81,7 +83,7 @@ class Estimate:
         if self.reach == "reconcile" and tree.table_scan and tree.table_scan.table.name.endswith("_ops.lines"):
             return  # It reads only the dates that were wrong.
         whole, used = unpruned_scans(tree, self.partitioned), columns_used(tree)
-        whole = [*whole, *(scan for scan in tree.find("ResolvedTableScan") if "_ops.index_" in scan.table.name)]
+        whole = [*whole, *(scan for scan in tree.find("ResolvedTableScan") if scan.table.name in INDEXES)]
         created = tree.name_path[-1] if tree.kind == "ResolvedCreateTableAsSelectStmt" else ""
         reads: dict[str, dict[str, tuple[float, str]]] = defaultdict(dict)
         inputs = [(0.0, "")]
@@ -100,7 +102,7 @@ class Estimate:
                     size = rows * width * (searches if scan in whole else 1)
                     columns[column.name] = max(columns.get(column.name, (0, kind)), (size, kind))
                 # DML pays for each partition that it changes. A reconciliation changes only the indexes.
-                if scan is tree.table_scan and (self.reach != "reconcile" or "_ops.index_" in name):
+                if scan is tree.table_scan and (self.reach != "reconcile" or name in INDEXES):
                     changed, of_kind = self._rows(name, False, stage)
                     columns[f"changed {column.name}"] = changed * width, of_kind
         for columns in reads.values():
@@ -140,7 +142,7 @@ class Estimate:
         """0 for a table that does not grow with the events."""
         size = self.sizes.get(name)
         is_dated = size and size.dated and "_ops." not in name and "_batch" not in name
-        grows = name in self.partitioned or "_ops.index_" in name or is_dated
+        grows = name in self.partitioned or name in INDEXES or is_dated
         return size.rows * self.scale[_subject(name)] if size and grows else 0
 
     def _width(self, name: str, column: str) -> float:

@@ -14,6 +14,8 @@ from lakehouse.local.home import Home
 from lakehouse.project import LOCAL, Project, find_root
 
 if TYPE_CHECKING:
+    from google.cloud import bigquery
+
     from lakehouse.deploy.airflow_api import AirflowApi
     from lakehouse.develop.cases.running import Connect
     from lakehouse.pipeline.bronze.buckets import Buckets
@@ -38,8 +40,6 @@ class Target:
 
     @cached_property
     def warehouse(self) -> "Warehouse":
-        from google.cloud import bigquery
-
         from lakehouse.deploy.cloud import credentials_for
         from lakehouse.warehouse import Warehouse
 
@@ -49,19 +49,23 @@ class Target:
             options = {"credentials": credentials_for(self.project)}
             # The client prefers this variable, which a local shell may have set, to Google's address.
             os.environ.pop(services.WAREHOUSE_VARIABLE, None)
-        environment = self.project.environment
-        return Warehouse(self.project, bigquery.Client(environment.project, location=environment.location, **options))
+        return Warehouse(self.project, self._client(options))
 
     def test_lanes(self, cases: int) -> list["Connect"]:
         """An emulator keeps only one core busy, so many cases get two. Docker Compose has just one."""
-        from google.cloud import bigquery
 
-        def connect(number: int) -> bigquery.Client:
-            options = _for_emulator(services.start_test_warehouse(self.home, number), services.WAREHOUSE_VARIABLE)
-            return bigquery.Client(services.PROJECT_ID, location=self.project.environment.location, **options)
+        def connect(number: int) -> "bigquery.Client":
+            variables = services.start_test_warehouse(self.home, number)
+            return self._client(_for_emulator(variables, services.WAREHOUSE_VARIABLE))
 
         numbers = (1,) if cases < CASES_FOR_TWO_LANES or services.external() else (1, 2)
         return [partial(connect, number) for number in numbers]
+
+    def _client(self, options: Mapping[str, Any]) -> "bigquery.Client":
+        from google.cloud import bigquery
+
+        environment = self.project.environment
+        return bigquery.Client(environment.project, location=environment.location, **options)
 
     @cached_property
     def buckets(self) -> "Buckets":

@@ -63,16 +63,17 @@ def _create(client: bigquery.Client, dataset_id: str, location: str) -> None:
         client.update_dataset(dataset, ["access_entries"], retry=API_RETRY)
 
 
+def scratch_graph(project: Project, compile_models: Compile) -> Graph:
+    """The models as a Pipeline runs them."""
+    return compile_models(project, compilation_config(project, PREFIX))
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """Sends the statements that the DAGs' tasks send, in their order."""
 
     warehouse: Warehouse
     graph: Graph
-
-    @classmethod
-    def of(cls, warehouse: Warehouse, compile_models: Compile) -> "Pipeline":
-        return cls(warehouse, compile_models(warehouse.project, compilation_config(warehouse.project, PREFIX)))
 
     def steps(self, run: Run, names: Iterable[str]) -> None:
         steps = steps_of(self.warehouse.project)

@@ -13,10 +13,9 @@ from google.cloud import bigquery
 from lakehouse.develop.cases import comparing
 from lakehouse.develop.cases.deliveries import clear, create_stand_ins, deliver, stand_ins
 from lakehouse.develop.cases.files import COMPARED_LAYERS, Case
-from lakehouse.develop.scratch import PREFIX, Compile, Pipeline, made_up_project, scratch_datasets
+from lakehouse.develop.scratch import PREFIX, Compile, Pipeline, made_up_project, scratch_datasets, scratch_graph
 from lakehouse.errors import LakehouseError
 from lakehouse.pipeline import Mode, Run, Window
-from lakehouse.pipeline.gold.candidates import compilation_config
 from lakehouse.project import Project
 from lakehouse.provision.setup import set_up
 from lakehouse.schema.tables import Table, tables_of
@@ -68,7 +67,7 @@ def run_cases(
 
     with ExitStack() as stack, ThreadPoolExecutor(len(lanes)) as pool:
         warehouses = pool.map(prepare, lanes)
-        graph = compile_models(scratch, compilation_config(scratch, PREFIX))
+        graph = scratch_graph(scratch, compile_models)
         for warehouse in warehouses:
             idle.put(Pipeline(warehouse, graph))
         yield from pool.map(run, cases)

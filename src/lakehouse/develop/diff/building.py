@@ -8,7 +8,7 @@ from typing import Any
 
 from google.cloud import bigquery
 
-from lakehouse.develop.scratch import KEPT, PREFIX, Compile, Pipeline, scratch_datasets, scratch_project
+from lakehouse.develop.scratch import KEPT, PREFIX, Compile, Pipeline, scratch_datasets, scratch_graph, scratch_project
 from lakehouse.pipeline import EARLIEST, FIRST_READABLE, Mode, Run, Window
 from lakehouse.pipeline.gold import gates
 from lakehouse.pipeline.silver import planning
@@ -40,7 +40,7 @@ def difference(
     theirs = {name: their_table(live.project, each).id for name, each in live.project.read_in_place.items()}
     project = scratch_project(live.project, uuid.uuid4().hex[:8], theirs)
     with scratch_datasets(project, live.client) as warehouse:
-        pipeline = Pipeline.of(warehouse, compile_models)
+        pipeline = Pipeline(warehouse, scratch_graph(warehouse.project, compile_models))
         tell("Cloning the tables into scratch datasets.")
         _clone(live, [(table.id, clone.id) for table, clone in _existing(live, project)])
         set_up(warehouse)
