@@ -16,8 +16,9 @@ from google.cloud import bigquery
 
 from bench import contents, measure, shop
 from bench.contenders import LAKEHOUSE, PROJECT, ROOT, Contender, Dataform, Lakehouse, Work
-from bench.cost import price
-from bench.cost.estimate import measure_tables
+from bench.cost import price, price_billing
+from bench.cost.estimate import Size, measure_tables
+from bench.cost.workloads import BILLING
 from bench.histories import BACKFILL_START, DAY
 from bench.load import load
 from bench.scheduled import under_scheduler
@@ -26,6 +27,7 @@ from lakehouse.local import airflow, services, supervisor
 from lakehouse.local.home import Home
 
 AT_SCALE = ROOT / "bench" / "emulator_at_scale.py"
+LAYERS = ("bronze", "silver", "quarantine", "gold", "ops", "candidates")
 Sample = dict[str, Any]
 INCREMENT = Work("increment", DAY, DAY)
 WORK = {
@@ -93,12 +95,23 @@ class Bench:
         return sample | {"tables_changed": len(changed)}
 
     def cost(self, size: str) -> Sample:
-        peer, layers = Dataform(self.home), ("bronze", "silver", "quarantine", "gold", "ops", "candidates")
+        peer = Dataform(self.home)
         with self.running(ours := Lakehouse(self.home), self.states / f"{ours.name}-{size}") as session:
-            sizes = measure_tables(session.client, map(PROJECT.names.dataset, layers))
+            sizes = measure_tables(session.client, map(PROJECT.names.dataset, LAYERS))
         with self.running(peer, self.states / f"{peer.name}-{size}") as session:
             sizes |= measure_tables(session.client, [peer.gold])
-        return price(sizes, peer.graph(INCREMENT))
+        return price(sizes, peer.graph(INCREMENT)) | {"billing": price_billing(self.billing_sizes())}
+
+    def billing_sizes(self) -> dict[str, Size]:
+        shutil.rmtree(root := self.home.path / "billing", ignore_errors=True)
+        write_project(root, "billing")
+        with self.running(Lakehouse(self.home), None) as session:
+            session.timed_command([LAKEHOUSE, "setup"], root, "billing")
+            session.client.query_and_wait((ROOT / "bench" / "billing_rows.sql").read_text())
+            session.timed_command(
+                [LAKEHOUSE, "backfill", "--from", "2026-08-01", "--to", "2026-10-10"], root, "billing"
+            )
+            return measure_tables(session.client, map(BILLING.names.dataset, LAYERS))
 
     def scheduled(self, contender: Contender) -> Sample:
         with self.running(contender, self.states / f"{contender.name}-small") as session:

@@ -86,6 +86,8 @@ class Results:
         for cost in self.runs.get(("cost", "lakehouse"), ()):
             ours, cheaper = cost["day"]["lakehouse"], [*map(min, cost["day"]["dataform"], cost["day"]["dbt"])]
             yield "bytes a day / the cheaper peer's, 1 year of history", ours[0] / cheaper[0], "<=", 0.75
+            billing = cost["billing"]["day"]
+            yield "the same, for billing", billing["lakehouse"][0] / billing["peer"][0], "<=", 0.25
             silver = sum(sum(cost["stages"].get(stage, {}).values()) for stage in ("accept", "merge"))
             yield "GB of accept and merge a day, 1 year of history", silver / 1e9, "<=", 45
             yield "bytes a day / the cheaper peer's, 3 years", ours[2] / cheaper[2], "<=", 0.5
@@ -95,15 +97,16 @@ class Results:
 
     def _cost_tables(self) -> Iterator[str]:
         for cost in self.runs.get(("cost", "lakehouse"), ()):
-            days = [[name, *map(_gigabytes, years)] for name, years in cost["day"].items()]
+            for workload, priced in (("Offvia", cost), ("billing", cost["billing"])):
+                days = [[name, *map(_gigabytes, years)] for name, years in priced["day"].items()]
+                title = f"{workload}: estimated GB a day, at 1 million events a day"
+                yield table([title, "1 year of history", "2 years", "3 years"], days)
+                kinds = sorted({kind for stage in priced["stages"].values() for kind in stage})
+                stages = [[name, *(_gigabytes(of.get(k, 0)) for k in kinds)] for name, of in priced["stages"].items()]
+                yield table([f"{workload}: of this project's, with 1 year", *kinds], stages)
             yield table(
-                ["estimated GB a day, at 1 million events a day", "1 year of history", "2 years", "3 years"], days
-            )
-            kinds = [*dict.fromkeys(kind for stage in cost["stages"].values() for kind in sorted(stage))]
-            stages = [[name, *(_gigabytes(stage.get(k, 0)) for k in kinds)] for name, stage in cost["stages"].items()]
-            yield table(["of this project's, with 1 year", *kinds], stages)
-            yield table(
-                ["once, with 1 year", "GB"], [[name, _gigabytes(size)] for name, size in cost["commands"].items()]
+                ["Offvia: once, with 1 year", "GB"],
+                [[name, _gigabytes(size)] for name, size in cost["commands"].items()],
             )
 
     def _others(self) -> Iterator[str]:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from bench.contenders import PROJECT
-from bench.cost import statements
+from bench.cost import statements, workloads
 from bench.cost.estimate import Estimate, Reach, Size
 from bench.cost.statements import Scripts
+from bench.cost.workloads import BILLING
 from lakehouse.pipeline.silver.planning import USUAL_STEPS
 
 YEAR = 365
@@ -24,31 +25,21 @@ def price(sizes: Mapping[str, Size], peer_graph: Mapping[str, Any]) -> dict[str,
     full = statements.full(PROJECT, idle)
     partitioned = daily["dbt"].partitioned
 
-    def stages(scripts: Scripts, reach: Reach, years: int = 1, events: int = EVENTS) -> dict[str, Counter[str]]:
-        found: dict[str, Counter[str]] = defaultdict(Counter)
-        estimate = Estimate(sizes, partitioned, events, years * YEAR, reach)
-        for name, trees in scripts.usual_trees(reach).items():
-            step = re.sub("^(plan|reread)", "accept", name.removeprefix("full_"))
-            stage = next(filter(step.startswith, STAGES), "other")
-            # Each step searches history. A source's rows are read once among its steps.
-            source = name.partition("reread_")[2]
-            searches = 1 + round(USUAL_STEPS * estimate.share(source)) if source else 1
-            for kind, size in (billed for tree in trees for billed in estimate.billed(tree, name, searches)):
-                found[stage][kind] += size
-        return found
+    workload = workloads.offvia({name: size.rows for name, size in sizes.items()})
 
-    def total(*arguments: Any) -> float:
-        return sum(kinds.total() for kinds in stages(*arguments).values())
+    def estimate(reach: Reach, years: int = 1, events: int = EVENTS) -> Estimate:
+        return Estimate(workload, sizes, partitioned, events, years * YEAR, reach)
+
+    def total(scripts: Scripts, reach: Reach, years: int = 1, events: int = EVENTS) -> float:
+        return _total(scripts, estimate(reach, years, events))
 
     def reads_of_all(reach: Reach, years: int, events: int) -> float:
-        return (
-            total(full, reach, years, events) / Estimate(sizes, partitioned, events, years * YEAR, reach).all_tables()
-        )
+        return total(full, reach, years, events) / estimate(reach, years, events).all_tables()
 
     scales = {"1 million a day, 1 year": (1, EVENTS), "100 million a day, 3 years": (3, 100 * EVENTS)}
     return {
         "day": {name: [total(scripts, "day", years) for years in (1, 2, 3)] for name, scripts in daily.items()},
-        "stages": stages(daily["lakehouse"], "day"),
+        "stages": _stages(daily["lakehouse"], estimate("day")),
         "reconcile": {name: reads_of_all("reconcile", *scale) for name, scale in scales.items()},
         "commands": {
             "a reconciliation": total(full, "reconcile"),
@@ -56,3 +47,34 @@ def price(sizes: Mapping[str, Size], peer_graph: Mapping[str, Any]) -> dict[str,
             **{f"`{name}`": total(scripts, "command") for name, scripts in statements.of_commands(PROJECT).items()},
         },
     }
+
+
+def price_billing(sizes: Mapping[str, Size]) -> dict[str, Any]:
+    """The same for a day of the billing example, beside one peer."""
+    workload = workloads.billing({name: size.rows for name, size in sizes.items()})
+    daily = {"lakehouse": statements.daily(BILLING), "peer": statements.of_merging_peer(BILLING)}
+
+    def estimate(years: int) -> Estimate:
+        return Estimate(workload, sizes, daily["lakehouse"].partitioned, EVENTS, years * YEAR, "day")
+
+    return {
+        "day": {name: [_total(scripts, estimate(years)) for years in (1, 2, 3)] for name, scripts in daily.items()},
+        "stages": _stages(daily["lakehouse"], estimate(1)),
+    }
+
+
+def _total(scripts: Scripts, estimate: Estimate) -> float:
+    return sum(kinds.total() for kinds in _stages(scripts, estimate).values())
+
+
+def _stages(scripts: Scripts, estimate: Estimate) -> dict[str, Counter[str]]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, trees in scripts.usual_trees(estimate.reach).items():
+        step = re.sub("^(plan|reread)", "accept", name.removeprefix("full_"))
+        stage = next(filter(step.startswith, STAGES), "other")
+        # Each step searches history. A source's rows are read once among its steps.
+        source = name.partition("reread_")[2]
+        searches = 1 + round(USUAL_STEPS * estimate.share(source)) if source else 1
+        for kind, size in (billed for tree in trees for billed in estimate.billed(tree, name, searches)):
+            found[stage][kind] += size
+    return found

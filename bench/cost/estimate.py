@@ -6,32 +6,23 @@ from typing import Literal, NamedTuple
 
 from google.cloud import bigquery
 
-from bench.contenders import PROJECT
-from bench.histories import EVENTS
+from bench.cost.workloads import SALES_DAYS, Subject, Workload
 from lakehouse.develop.catalog import EXAMPLE_PREFIX
 from lakehouse.typecheck.pruning import columns_used, unpruned_scans
 from lakehouse.typecheck.tree import Node
 
 MINIMUM = 10 * 2**20
-EVENTS_PER_FLIGHT = 30  # As in the large history.
-# Sales open this long before a flight. So old are a changed booking's first records, and so far back does a late
-# schedule move bookings.
-SALES_DAYS = 90
-# The dates that a day changes hold this many days' rows. The mean booking is made 21 days ahead.
-OPEN_DAYS = {"bookings": SALES_DAYS + 21, "flights": 2 * SALES_DAYS}
 WIDTHS = {"NUMERIC": 16, "BOOLEAN": 1}
 HISTORY, DATES, ARRIVALS, FLOOR = KINDS = "all history", "open dates", "the day's rows", "10 MB minimums"
-BRONZE, CANDIDATES = map(PROJECT.names.dataset, ("bronze", "candidates"))
 # What a pruned read covers: a day's changes, a command's one date, or everything.
 Reach = Literal["day", "command", "reconcile", "refresh"]
 
 
 class Size(NamedTuple):
-    """Logical bytes of each column in an average row, the rows, and whether they have a business date."""
+    """Logical bytes of each column in an average row, and the rows."""
 
     widths: dict[str, float]
     rows: int
-    dated: bool
 
 
 def measure_tables(client: bigquery.Client, datasets: Iterable[str]) -> dict[str, Size]:
@@ -40,10 +31,10 @@ def measure_tables(client: bigquery.Client, datasets: Iterable[str]) -> dict[str
         for found in (client.get_table(item) for item in client.list_tables(dataset) if item.table_type == "TABLE"):
             fields = found.schema
             means = [f"AVG(IF(`{field.name}` IS NULL, 0, {_bytes_of(field)}))" for field in fields]
-            dated = any(f.name in ("flight_date", "business_date") for f in fields)
             (row,) = client.query_and_wait(f"SELECT COUNT(*), {', '.join(means)} FROM `{found.reference}`")
-            name = f"{EXAMPLE_PREFIX}_{found.table_id.partition('_')[2]}" if dataset == CANDIDATES else found.table_id
-            sizes[f"{dataset}.{name}"] = Size({f.name: row[1 + i] or 0 for i, f in enumerate(fields)}, row[0], dated)
+            is_candidate = dataset.endswith("_candidates")
+            name = f"{EXAMPLE_PREFIX}_{found.table_id.partition('_')[2]}" if is_candidate else found.table_id
+            sizes[f"{dataset}.{name}"] = Size({f.name: row[1 + i] or 0 for i, f in enumerate(fields)}, row[0])
     return sizes
 
 
@@ -58,22 +49,29 @@ class Estimate:
     """Scales the measured tables to so many `days` of history, at so many `events` a day."""
 
     def __init__(
-        self, sizes: Mapping[str, Size], partitioned: Mapping[str, str], events: int, days: int, reach: Reach
+        self,
+        workload: Workload,
+        sizes: Mapping[str, Size],
+        partitioned: Mapping[str, str],
+        events: int,
+        days: int,
+        reach: Reach,
     ) -> None:
-        self.sizes, self.partitioned, self.days, self.reach = sizes, partitioned, days, reach
-        total = sum(sizes[f"{BRONZE}.{name}"].rows for name in EVENTS)
-        flights = sizes[f"{PROJECT.names.dataset('silver')}.stg_flights"].rows
-        self.scale = {"bookings": events / total, "flights": events / EVENTS_PER_FLIGHT / flights}
+        self.workload, self.project, self.sizes, self.partitioned = workload, workload.project, sizes, partitioned
+        self.events, self.days, self.reach = events, days, reach
+        self.bronze, self.candidates = map(self.project.names.dataset, ("bronze", "candidates"))
         self.widths = {name: width for size in sizes.values() for name, width in size.widths.items() if width}
         self.temporary: dict[str, tuple[float, dict[str, float]]] = {}
 
     def share(self, source: str) -> float:
         """Of all bronze rows."""
-        return self._rows_a_day(f"{BRONZE}.{source}") / sum(self._rows_a_day(f"{BRONZE}.{n}") for n in PROJECT.sources)
+        rows = {name: self._rows_a_day(f"{self.bronze}.{name}") for name in self.project.sources}
+        return rows[source] / sum(rows.values())
 
     def all_tables(self) -> float:
         """One read of bronze, silver, the quarantine, gold and the ledgers."""
-        ours = [name for name in self.sizes if name.startswith(f"local.{PROJECT.name}_") and CANDIDATES not in name]
+        ours = [name for name in self.sizes if name.startswith(f"local.{self.project.name}_")]
+        ours = [name for name in ours if not name.startswith(self.candidates)]
         return sum(self._rows(name, True, "")[0] * sum(self.sizes[name].widths.values()) for name in ours)
 
     def billed(self, tree: Node, step: str, searches: int = 1) -> Iterator[tuple[str, float]]:
@@ -121,34 +119,39 @@ class Estimate:
     def _rows(self, name: str, whole: bool, step: str) -> tuple[float, str]:
         if not (size := self.sizes.get(name)):
             return self.temporary.get(name, (0,))[0], ARRIVALS
-        if not (a_day := self._rows_a_day(name)):
+        if not (subject := self._subject(name)):
             return size.rows, ARRIVALS
-        is_pruned = name in self.partitioned or name.startswith(CANDIDATES)
+        a_day, lookback = self._rows_a_day(name), 1 + self.project.settings.lookback_days
+        is_pruned = name in self.partitioned or name.startswith(self.candidates)
         if whole or not is_pruned or self.reach in ("reconcile", "refresh"):
             return a_day * self.days, HISTORY
         if self.reach == "command":
-            return a_day * (SALES_DAYS if name.startswith(BRONZE) else 1 + PROJECT.settings.lookback_days), DATES
-        if size.dated:
-            return a_day * OPEN_DAYS[_subject(name)], DATES
+            return a_day * (SALES_DAYS if name.startswith(self.bronze) else lookback), DATES
+        if self._is_dated(name):
+            return a_day * subject.open_days, DATES
         if step == "merge":
-            return a_day * SALES_DAYS, DATES
-        if step == "accept" and name.startswith(BRONZE):  # The plan has compared the lookback, and found one new day.
+            return a_day * subject.record_days, DATES
+        if step == "accept" and name.startswith(self.bronze):  # The plan has compared the lookback, and found one day.
             return a_day, ARRIVALS
-        return a_day * (1 + PROJECT.settings.lookback_days), ARRIVALS
+        return a_day * lookback, ARRIVALS
 
     def _rows_a_day(self, name: str) -> float:
         """0 for a table that does not grow with the events."""
-        size = self.sizes.get(name)
-        is_dated = size and size.dated and "_ops." not in name and "_batch" not in name
-        grows = name in self.partitioned or is_dated
-        return size.rows * self.scale[_subject(name)] if size and grows else 0
+        subject = self._subject(name)
+        return self.sizes[name].rows * subject.scale * self.events if subject else 0
+
+    def _subject(self, name: str) -> Subject | None:
+        if name not in self.sizes or not self.sizes[name].rows:
+            return None
+        has_dates = name in self.partitioned or (self._is_dated(name) and "_ops." not in name and "_batch" not in name)
+        return self.workload.subject_of(name, has_dates)
+
+    def _is_dated(self, name: str) -> bool:
+        """Records and bronze may have such a column too, but are partitioned by arrival."""
+        dates = self.workload.dates
+        return self.partitioned[name] in dates if name in self.partitioned else bool(dates & {*self.sizes[name].widths})
 
     def _width(self, name: str, column: str) -> float:
         if name in self.sizes:
             return self.sizes[name].widths.get(column, 8)
         return (self.widths | self.temporary.get(name, (0, {}))[1]).get(column, 8)
-
-
-def _subject(table: str) -> str:
-    """What a table grows with."""
-    return "flights" if table.endswith(("flights", "performance", "revenue", "trend", "flight_sales")) else "bookings"

@@ -10,17 +10,19 @@ from lakehouse.develop.catalog import EXAMPLE_PREFIX, statements_of
 from lakehouse.develop.engine_check import analyzer_with_candidates
 from lakehouse.develop.models import script_of
 from lakehouse.pipeline import Run, Window
+from lakehouse.pipeline.gold.judge import one_check
 from lakehouse.pipeline.silver.accept import append
 from lakehouse.pipeline.silver.merge import Work, merge
 from lakehouse.plan import plan_of
 from lakehouse.planner.models import in_order
 from lakehouse.project import Project
-from lakehouse.schema.tables import tables_of
+from lakehouse.schema.tables import bronze_table, current_table, tables_of
 from lakehouse.typecheck import Analyzer
 from lakehouse.typecheck.tree import Node
 from lakehouse.warehouse import Statement
+from lakehouse.warehouse.expressions import names, same
 
-QUESTIONS = ("read_state", "bronze_ready", "silver_ready", "any_cleared", "known_tables", "begin_build", "audit")
+QUESTIONS = ("bronze_ready", "silver_ready", "known_tables", "begin_build", "audit")
 COMMANDS = {
     "status": ("stops", "tables_behind", "lost_days", "dates", "sources", "missing_windows", "accounting", "findings"),
     "why": ("dates", "publications", "changed_lines", "waivers"),
@@ -28,7 +30,7 @@ COMMANDS = {
     "quarantine list": ("quarantine_reasons", "quarantine_list"),
 }
 # The conditions of branches for a backfill, a doubt, a loss, a change of rules and a failed check.
-_RARE = "NOT _lh_is_kept|_ops.doubts|gold_rules IS DISTINCT|NOT _lh_is_new AND|outcome = 'FAILED'"
+_RARE = "WHERE _lh_is_stored AND|_ops.doubts|gold_rules IS DISTINCT|NOT _lh_is_new AND|outcome = 'FAILED'"
 # A reconciliation finds no difference.
 _NOT_TAKEN = {"reconcile": f"{_RARE}|FROM _lh_changed_"}
 # A day brings new rates, and changes no other reference.
@@ -44,7 +46,7 @@ class Scripts:
 
     def usual_trees(self, reach: str) -> dict[str, list[Node]]:
         """Without the branches that such a run does not take."""
-        branch = re.compile(rf"(?ms)^(IF EXISTS [^\n]*(?:{_NOT_TAKEN.get(reach, _RARE)}).*? THEN\n).*?^END IF;")
+        branch = re.compile(rf"(?ms)^(( *)IF EXISTS [^\n]*(?:{_NOT_TAKEN.get(reach, _RARE)}).*? THEN\n).*?^\2END IF;")
 
         return {
             name: _trees(self.analyzer, branch.sub(r"\1END IF;", script.sql), tuple(script.parameter_types.items()))
@@ -116,6 +118,27 @@ def of_peer(project: Project, graph: Mapping[str, Any], peer: str) -> Scripts:
             query = ";\n".join(_increment(name, action, whole(action["incrementalQuery"]), list(columns), peer))
         scripts[name] = Statement(query)
     return Scripts(analyzer, partitioned, scripts)
+
+
+def of_merging_peer(project: Project) -> Scripts:
+    """The cheapest that an incremental project can be, if all its gold is whole and no entity has a SELECT.
+
+    It merges the lookback's rows straight into current state, tests the keys, and runs the same checks and models.
+    This project's tables stand in for its own.
+    """
+    ours, models = _models(project)
+    scripts = {name: one_check(project, check) for name, check in project.checks.items() if not check.is_built_in}
+    for entity in project.entities.values():
+        [source], key, table = project.sources_of(entity), names(entity.key), current_table(project, entity)
+        updates = ", ".join(f"{name} = built.{name}" for name in entity.delivered)
+        scripts[entity.name] = Statement(
+            f"MERGE {table} AS stored USING (SELECT {names(entity.delivered)} FROM {bronze_table(project, source)} "
+            f"WHERE {source.arrival_column} >= '{project.settings.start_date}') AS built "
+            f"ON {same(entity.key, 'stored', 'built')} WHEN MATCHED THEN UPDATE SET {updates} "
+            f"WHEN NOT MATCHED THEN INSERT ({names(entity.delivered)}) VALUES ({names(entity.delivered)});\n"
+            f"SELECT {key} FROM {table} GROUP BY {key} HAVING COUNT(*) > 1"
+        )
+    return replace(ours, by_name=scripts | models)
 
 
 def _increment(table: str, action: Mapping[str, Any], query: str, columns: list[str], peer: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ import copy
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 _network_calls = None
 
@@ -107,7 +108,7 @@ def prepare_to_run(pool):
     dag_module._run_task = run_and_note_error
 
 
-def run(dag_id, conf=None, *, marked_green=None):
+def run(dag_id, conf=None, *, marked_green=None, can_read_results=True):
     """A manual run with no logical date: its state, its tasks' states, and the error of each try that failed."""
     _errors.clear()
     dag = _dags[dag_id]
@@ -116,7 +117,9 @@ def run(dag_id, conf=None, *, marked_green=None):
     for task in dag.tasks:
         if task.task_type == "WindowSensor":
             task.timeout = 0  # No other run is going, so there is nothing to wait for.
-    with Path("tasks.log").open("a") as log, contextlib.redirect_stdout(log):
+    unreadable = mock.patch("lakehouse.airflow.results.warehouse_of", side_effect=ConnectionError)
+    reading = contextlib.nullcontext() if can_read_results else unreadable
+    with Path("tasks.log").open("a") as log, contextlib.redirect_stdout(log), reading:
         ended = dag.test(logical_date=None, run_conf=conf, mark_success_pattern=marked_green)
     return str(ended.state), {ti.task_id: str(ti.state) for ti in ended.get_task_instances()}, dict(_errors)
 
@@ -129,6 +132,15 @@ def last_event(asset):
     with create_session() as session:
         of_asset = select(AssetEvent.extra).join(AssetEvent.asset).where(AssetModel.name == asset)
         return session.scalar(of_asset.order_by(AssetEvent.id.desc()))
+
+
+def count_events():
+    from airflow.models.asset import AssetEvent
+    from airflow.utils.session import create_session
+    from sqlalchemy import func, select
+
+    with create_session() as session:
+        return session.scalar(select(func.count(AssetEvent.id)))
 
 
 def identities(root, **default_args):

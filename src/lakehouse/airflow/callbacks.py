@@ -5,7 +5,7 @@ from functools import partial
 
 from lakehouse.airflow.alerts import about_failure, channels_of
 from lakehouse.airflow.context import Context, error_of, run_of, warehouse_of
-from lakehouse.airflow.results import IS_DROPPED
+from lakehouse.airflow.results import HAS_PUBLISHED
 from lakehouse.airflow.roles import layer_of, step_of
 from lakehouse.errors import GateFailed, InputError
 from lakehouse.operate import incidents, queries
@@ -21,8 +21,8 @@ def callbacks(project: Project) -> dict[str, Callable[[Context], None]]:
 
     def on_success(context: Context) -> None:
         dag, task_id, step = context["dag"], context["ti"].task_id, step_of(context["task"])
-        is_dropped = step == "publish" and context["ti"].xcom_pull(task_ids=task_id, key=IS_DROPPED)
-        if (layer := FINISHES.get(step)) and not is_dropped:
+        is_done = step != "publish" or context["ti"].xcom_pull(task_ids=task_id, key=HAS_PUBLISHED)
+        if (layer := FINISHES.get(step)) and is_done:
             warehouse_of(project, context).run(queries.plain(project, "note_finished", layer=layer))
         if has_alerts:
             incidents.after_success(warehouse_of(project, context), dag.dag_id, task_id, dag.task_ids)

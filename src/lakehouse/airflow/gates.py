@@ -9,15 +9,14 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from lakehouse.airflow.context import Context, notify, run_of, warehouse_of
 from lakehouse.airflow.lineage import tell_openlineage
-from lakehouse.airflow.results import FINDINGS, QUIET_LOGGER, quieten
-from lakehouse.airflow.roles import step_of
+from lakehouse.airflow.results import QUIET_LOGGER, judges_result, quieten
 from lakehouse.errors import GateFailed
 from lakehouse.operate import queries
 from lakehouse.operate.wording import shown
 from lakehouse.pipeline.gold import judge
 from lakehouse.pipeline.gold.verdicts import describe, summary
 from lakehouse.project import Check, Project
-from lakehouse.warehouse import job_billing, job_labels
+from lakehouse.warehouse import Row, job_billing, job_labels
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 class Gate(BigQueryCheckOperator):
     """Red for a failed block or hold. The ledger decides what is published, so marking it green publishes nothing.
 
-    The stock operator asks whether the check found nothing. If it found something, this one says what.
+    It shows the judge's result. Without one, the stock operator asks the ledger whether the check found nothing.
     """
 
     def __init__(self, *, project: Project, check: Check, **kwargs: Any) -> None:
@@ -56,23 +55,20 @@ class Gate(BigQueryCheckOperator):
     def execute(self, context: Context) -> None:
         quieten()
         tell_openlineage(self.project, self, "gate")
-        findings = self._findings(context)
-        with suppress(AirflowFailException):  # Its message is the query, which explains nothing.
-            if findings is None or self.check.name in findings:
-                super().execute(context)
+        result = judges_result(self.project, context)
+        if verdicts := result.verdicts(self.check.name) if result else self._ask_the_ledger(context):
+            self._explain(context, verdicts)
+        else:
             log.info("Passed: %s", self.check.description)
-            return
-        self._explain(context)
 
-    def _findings(self, context: Context) -> Any:
-        """The checks that found something, as the judge has just said. A task that was cleared asks the ledger."""
-        judges = [task.task_id for task in self.upstream_list if step_of(task) == "judge"]
-        is_fresh = judges and context["ti"].try_number == 1
-        return context["ti"].xcom_pull(task_ids=judges[0], key=FINDINGS) if is_fresh else None
+    def _ask_the_ledger(self, context: Context) -> list[Row]:
+        with suppress(AirflowFailException):  # Its message is the query, which explains nothing.
+            super().execute(context)
+            return []
+        return warehouse_of(self.project, context).run(judge.verdicts(self.project, self.check))
 
-    def _explain(self, context: Context) -> None:
+    def _explain(self, context: Context, verdicts: list[Row]) -> None:
         warehouse = warehouse_of(self.project, context)
-        verdicts = warehouse.run(judge.verdicts(self.project, self.check))
         failed = [verdict for verdict in verdicts if verdict["outcome"] == "FAILED"]
         waivers = warehouse.run(queries.waivers(self.project)) if len(failed) < len(verdicts) else []
         by_verdict = {(w["check_name"], w["business_date"], w["fingerprint"]): w for w in waivers}

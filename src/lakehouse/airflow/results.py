@@ -17,7 +17,7 @@ from lakehouse.warehouse import API_RETRY
 
 # For a stock operator's `logger_name`. It logs its whole script twice, and has no argument against that.
 QUIET_LOGGER = "lakehouse_quiet"
-FINDINGS, IS_DROPPED = "findings", "is_dropped"  # Keys of XComs.
+HAS_PUBLISHED = "has_published"  # The key of an XCom.
 log = logging.getLogger(__name__)
 
 
@@ -37,32 +37,43 @@ def hooks(project: Project) -> dict[str, Callable[..., None]]:
         elif step == "seed":
             log.info("Bronze has each row of include/seeds/.")
         elif step.startswith("accept") or step in ("merge", "judge", "publish"):
-            try:
-                job = warehouse_of(project, context).client.get_job(job_id, retry=API_RETRY)
-                rows = [dict(row.items()) for row in job.result(retry=API_RETRY)]  # type: ignore[union-attr]
-            except Exception as error:  # The step is committed, whatever becomes of this.
-                log.warning("The step is done, but its result could not be read: %s", type(error).__name__)
-            else:
-                _report(project, context, step, Result(step.partition("_")[0], rows))
+            result = _read(project, context, step, job_id)
+            for line in (*(result.lines if result else ()), f"`lakehouse render {step}` prints the SQL."):
+                log.info("%s", line)
+            _update_assets(project, context, step, result)
 
     return {"pre_execute": before, "post_execute": after}
 
 
-def _report(project: Project, context: Context, step: str, result: Result) -> None:
-    task = context["task"]
-    for line in (*result.lines, f"`lakehouse render {step}` prints the SQL."):
-        log.info("%s", line)
-    if step == "judge":
-        context["ti"].xcom_push(key=FINDINGS, value=result.names("finding"))
+def judges_result(project: Project, context: Context) -> Result | None:
+    """What the judge before this task has just found. A task that is tried again gets None, and asks the ledger."""
+    judges = [task.task_id for task in context["task"].get_flat_relatives(upstream=True) if step_of(task) == "judge"]
+    if len(judges) != 1 or context["ti"].try_number > 1:
+        return None
+    job_id = context["ti"].xcom_pull(task_ids=judges[0])
+    return _read(project, context, "judge", job_id) if job_id else None
+
+
+def _read(project: Project, context: Context, step: str, job_id: str) -> Result | None:
+    try:
+        job = warehouse_of(project, context).client.get_job(job_id, retry=API_RETRY)
+        rows = [dict(row.items()) for row in job.result(retry=API_RETRY)]  # type: ignore[union-attr]
+    except Exception as error:  # The step is committed, whatever becomes of this.
+        log.warning("%s is done, but its result could not be read: %s", step, type(error).__name__)
+        return None
+    return Result(step.partition("_")[0], rows)
+
+
+def _update_assets(project: Project, context: Context, step: str, result: Result | None) -> None:
+    task, tables = context["task"], written_by(project, step)
     if step == "publish":
-        context["ti"].xcom_push(key=IS_DROPPED, value=result.is_dropped)
-        # A DAG that waits for one table must not start while that table is held.
-        unpublished = [
-            table_asset(table) for table in written_by(project, step) if table.name not in result.names("table")
-        ]
-        task.outlets = [] if result.is_dropped else [asset for asset in task.outlets if asset not in unpublished]
-    for table in written_by(project, step):
-        if (asset := table_asset(table)) in task.outlets:
+        # A DAG that waits for one table must not start while that table is held, or may be.
+        has_published = bool(result and not result.is_dropped)
+        context["ti"].xcom_push(key=HAS_PUBLISHED, value=has_published)
+        unpublished = [table_asset(table) for table in tables if not (result and table.name in result.names("table"))]
+        task.outlets = [asset for asset in task.outlets if has_published and asset not in unpublished]
+    for table in tables:
+        if result and (asset := table_asset(table)) in task.outlets:
             context["outlet_events"][asset].extra = result.changes(table.name)
 
 

@@ -7,6 +7,7 @@ from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk.exceptions import AirflowSkipException
 
 from lakehouse.airflow.context import Context, notify, run_of, warehouse_of
+from lakehouse.airflow.results import judges_result
 from lakehouse.airflow.roles import as_step
 from lakehouse.operate import queries
 from lakehouse.operate.wording import counted
@@ -35,7 +36,11 @@ def setup(project: Project) -> PythonOperator:
 def any_cleared(project: Project) -> PythonOperator:
     def any_cleared(**context: Context) -> None:
         """Skips Dataform if nothing is cleared. It runs after red gates too, since other dates may still publish."""
-        if not warehouse_of(project, context).ask("pipeline/gold/cleared_dates.sql")[0]["cleared"]:
+        if result := judges_result(project, context):
+            cleared = result.amount("to build", "")
+        else:
+            cleared = warehouse_of(project, context).ask("pipeline/gold/cleared_dates.sql")[0]["cleared"]
+        if not cleared:
             context["task"].log.info("No date is cleared for publication, so nothing is built.")
             raise AirflowSkipException
         context["task"].log.info("There is something to publish.")

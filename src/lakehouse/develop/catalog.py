@@ -76,7 +76,6 @@ def statements_of(project: Project, window: Window | None = None) -> dict[str, C
         "before_changes": partial(render, project, "provision/before_changes.sql"),
         "refill": partial(refill, project, tables_of(project), {}, tables_of(project)),
         **erasures.sample_statements(project),
-        "read_state": partial(render, project, "provision/read_state.sql"),
         "read_so_far": partial(render, project, "pipeline/read_so_far.sql"),
         **{view: partial(status_query, project, view) for view in STATUS_VIEWS},
         **{f"reporting.{view.name}": partial(view_query, project, view) for view in views_of(project)},

@@ -1,7 +1,9 @@
 """What a step has done, for the top of its task's log. The rows are those of pipeline/results.sql."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from lakehouse.operate.sections import Row
 from lakehouse.operate.wording import counted
@@ -23,6 +25,14 @@ class Result:
 
     def changes(self, table: str) -> dict[str, int]:
         return {f"rows_{kind}": self.amount(kind, table) for kind in ("written", "removed")}
+
+    def verdicts(self, check: str) -> list[Row]:
+        """What a check has against the pending dates, in their order."""
+        found = [json.loads(row["reason"]) for row in self.rows if (row["kind"], row["name"]) == ("finding", check)]
+        found.sort(key=lambda row: row["business_date"] or "")
+        return [
+            row | {"business_date": row["business_date"] and date.fromisoformat(row["business_date"])} for row in found
+        ]
 
     @property
     def is_dropped(self) -> bool:

@@ -90,6 +90,7 @@ def _visit(request: Request, user: GetUserDep) -> Visit:
     project = _project(request.app.state.plugin_file, monotonic() // PROJECT_KEPT_SECONDS)
     if not host.may_read(project, user):
         raise HTTPException(403, "This page needs permission to read the bronze, silver and gold DAGs.")
+    request.state.project = project
     return Visit(project, user)
 
 
@@ -220,7 +221,7 @@ def _backfill(
     return RedirectResponse(f"{airflow_path()}{PREFIX}/", 303)
 
 
-def _failure(_: Request, error: Exception) -> Response:
+def _failure(request: Request, error: Exception) -> Response:
     match error:
         case AnyHttpException(status_code=401):
             code, title, text = 401, "Log in first", "This page is for those who are logged in to Airflow."
@@ -231,12 +232,16 @@ def _failure(_: Request, error: Exception) -> Response:
             code, title, text = 400, "That did not work", f'"{error.errors()[0]["loc"][-1]}" is missing or not valid.'
         case LakehouseError():
             code, title, text = 400, "That did not work", str(error)
-        case NotFound() | Forbidden():  # BigQuery may not say whether a table is missing or closed to the reader.
-            code, title = 200, "Nothing has run yet"
+        # BigQuery may not say whether a table is missing or closed to the reader, but Airflow knows what has run.
+        case NotFound() | Forbidden() if runs.has_succeeded(project := request.state.project):
+            code, title = 503, "The pipeline's tables cannot be read"
             text = (
-                "Unpause the bronze, silver and gold DAGs. To try it with made-up rows, run `lakehouse demo`. "
-                "If they have run, this page cannot see their tables: let google_cloud_default read them."
+                f"Let the connection {project.names.connection} run jobs and read them. "
+                "If one has been dropped, the next bronze run creates it."
             )
+        case NotFound() | Forbidden():
+            code, title = 200, "Nothing has run yet"
+            text = "Unpause the bronze, silver and gold DAGs. To try it with made-up rows, run `lakehouse demo`."
         case _:
             # BigQuery's own words can repeat a value, so they stay off the page.
             log.error("The Lakehouse page failed with %s", type(error).__name__)

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from lakehouse.operate import queries
+from lakehouse.operate import queries, status
 from lakehouse.page.charts import days_of, neighbours
 from lakehouse.page.sources import latest_arrival
 from lakehouse.pipeline.gold.verdicts import KEYS_CHECK, requirement
@@ -16,7 +16,7 @@ _WORST_FIRST = ("failed", "waived", "corrected", "passed")
 
 def checks(warehouse: Warehouse, month: date | None) -> dict[str, Any]:
     project = warehouse.project
-    days = days_of(month or latest_arrival(warehouse))
+    days = days_of(month or latest_arrival(status.sources(warehouse).rows))
     audits = [KEYS_CHECK, *(action.name for action in plan_of(project).actions if action.type == "assertion")]
     of_sources = [name for name, check in project.checks.items() if check.is_built_in and name in ABOUT_SOURCES]
     history = warehouse.run(queries.check_history(project, (days[0], days[-1]), of_sources, audits))

@@ -10,6 +10,7 @@ from typing import Any
 from lakehouse.operate import quarantine, queries, status
 from lakehouse.operate.sections import Page, Section
 from lakehouse.page.charts import OUTCOMES, chart, days_of
+from lakehouse.page.sources import latest_arrival
 from lakehouse.pipeline import TICK
 from lakehouse.warehouse import Warehouse
 
@@ -59,8 +60,7 @@ def overview(warehouse: Warehouse, month: date | None, page: int) -> dict[str, A
 
 def _of_interest(held: list[date], sources: Section, dates: list[date]) -> date:
     """The latest held date, or else the date nearest to the latest arrival. Dates may lie far in the future."""
-    arrivals = [row["last_arrival"].date() for row in sources.rows if row["last_arrival"]]
-    latest: date = max(arrivals or dates, default=date.today())  # noqa: DTZ011
+    latest = latest_arrival(sources.rows, dates)
     return max(held) if held else min(dates, key=lambda day: abs(day - latest), default=latest)
 
 

@@ -52,6 +52,14 @@ def last_runs(project: Project) -> dict[str, LastRun]:
     return {name: run for name, run in runs.items() if run.path or name in LAYER_DAGS}
 
 
+def has_succeeded(project: Project) -> bool:
+    """Whether a run has ended well, and so the tables exist."""
+    dag_ids = [project.names.dag_id(name) for name in (*LAYER_DAGS, "backfill")]
+    with create_session() as session:
+        ended_well = select(DagRun.id).where(DagRun.dag_id.in_(dag_ids), DagRun.state == State.SUCCESS)
+        return session.scalar(ended_well.limit(1)) is not None
+
+
 def _last_run(dag_id: str) -> LastRun:
     with create_session() as session:
         latest = select(DagRun).where(DagRun.dag_id == dag_id).order_by(DagRun.updated_at.desc()).limit(1)

@@ -1,5 +1,6 @@
 """The volume and the freshness of each source, over one month."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
 
@@ -14,8 +15,8 @@ DAY = timedelta(days=1)
 
 def sources(warehouse: Warehouse, month: date | None) -> dict[str, Any]:
     states = status.sources(warehouse).rows
-    arrivals = [row["last_arrival"].date() for row in states if row["last_arrival"]]
-    days = days_of(month or max(arrivals, default=date.today()))  # noqa: DTZ011
+    latest = latest_arrival(states)
+    days = days_of(month or latest)
     earlier = date.fromordinal(max(days[0].toordinal() - 31, 1))
     found = warehouse.run(queries.plain(warehouse.project, "source_days", first_date=earlier, last_date=days[-1]))
     shown = []
@@ -27,13 +28,14 @@ def sources(warehouse: Warehouse, month: date | None) -> dict[str, Any]:
         "sources": shown,
         "month": days[0],
         "earlier": days[0] - DAY if days[0] > date.min else None,
-        "later": days[-1] + DAY if days[-1] < max(arrivals, default=date.min) else None,
+        "later": days[-1] + DAY if days[-1] < latest else None,
     }
 
 
-def latest_arrival(warehouse: Warehouse) -> date:
-    arrivals: list[date] = [row["last_arrival"].date() for row in status.sources(warehouse).rows if row["last_arrival"]]
-    return max(arrivals, default=date.today())  # noqa: DTZ011
+def latest_arrival(states: Sequence[Row], otherwise: Sequence[date] = ()) -> date:
+    """Among the rows of `status.sources`. If none has one, the latest of the other dates, or today."""
+    arrivals: list[date] = [row["last_arrival"].date() for row in states if row["last_arrival"]]
+    return max(arrivals or otherwise, default=date.today())  # noqa: DTZ011
 
 
 def silences(state: Row, rows: dict[date, Row], days: list[date]) -> dict[date, dict[str, float]]:

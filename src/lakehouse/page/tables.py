@@ -65,4 +65,4 @@ def _totals(warehouse: Warehouse, gold: Gold, number: str, days: list[date]) -> 
 def _of_interest(warehouse: Warehouse, dates: dict[date | None, Row], closed_through: date | None) -> date:
     """The latest held date, the end of the close, or the latest arrival."""
     held = [day for day, row in dates.items() if day and row["status"] == "HELD"]
-    return max(held, default=None) or closed_through or latest_arrival(warehouse)
+    return max(held, default=None) or closed_through or latest_arrival(status.sources(warehouse).rows)

@@ -41,6 +41,29 @@ WHERE _lh_is_new;
 {%- endmacro %}
 
 
+{#- Replaces the dates that differ, or all of a table that has none, in one statement. -#}
+{% macro replace_dates(table) -%}
+{% set day = table.partition_by %}
+{% if day %}
+SET _lh_old_dates = ARRAY(SELECT DISTINCT `{{ day }}` FROM {{ table.changed }} WHERE `{{ day }}` IS NOT NULL);
+
+{% endif %}
+MERGE {{ table }} AS _lh_stored
+USING (SELECT * FROM {{ table.changed }} WHERE _lh_is_new) AS _lh_changed
+ON FALSE
+WHEN NOT MATCHED BY SOURCE{% if day %} AND (_lh_stored.`{{ day }}` IN UNNEST(_lh_old_dates) OR _lh_stored.`{{ day }}` IS NULL){% endif %} THEN DELETE
+WHEN NOT MATCHED THEN
+  {{ insert_changed(table) | indent(2) }};
+{%- endmacro %}
+
+
+{#- What a MERGE does with a wanted row of `_lh_changed`. -#}
+{% macro insert_changed(table) -%}
+INSERT ({{ table.content | names }}{{ ", " ~ table.stamp | quoted if table.stamp }})
+VALUES ({{ table.content | names("_lh_changed.") }}{{ ", CURRENT_TIMESTAMP()" if table.stamp }})
+{%- endmacro %}
+
+
 {#- Deletes the stored rows and inserts the wanted ones. A dated table is read only in the partitions that change. -#}
 {% macro apply(table) -%}
 IF EXISTS (SELECT 1 FROM {{ table.changed }}) THEN
@@ -67,7 +90,6 @@ IF EXISTS (SELECT 1 FROM {{ table.changed }}) THEN
 {% endif %}
   WHEN MATCHED THEN DELETE
   WHEN NOT MATCHED AND _lh_changed._lh_is_new THEN
-    INSERT ({{ table.columns | names }})
-    VALUES ({{ table.content | names("_lh_changed.") }}{{ ", CURRENT_TIMESTAMP()" if table.stamp }});
+    {{ insert_changed(table) | indent(4) }};
 END IF;
 {%- endmacro %}

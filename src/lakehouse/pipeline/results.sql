@@ -44,7 +44,9 @@ UNION ALL
 {% macro result_of_judge() -%}
 {{ _dates() }}
 UNION ALL
-SELECT DISTINCT 'finding', check_name, 0, CAST(NULL AS STRING)
+SELECT 'to build', '', cleared, CAST(NULL AS STRING) FROM ({% include "pipeline/gold/cleared_dates.sql" +%})
+UNION ALL
+SELECT 'finding', check_name, 0, {{ ["business_date", "outcome", "offenders", "examples", "fingerprint"] | as_json }}
 FROM {{ ops.verdicts }}
 LEFT JOIN {{ ops.dates }} USING (business_date, version)
 WHERE stage IS NULL AND outcome != 'PASSED' AND (business_date IS NULL OR state != 'CURRENT');

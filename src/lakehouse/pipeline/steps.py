@@ -29,7 +29,4 @@ def steps_of(project: Project) -> dict[str, Callable[[Warehouse, Run], Statement
 
 
 def _accept(source: Source, warehouse: Warehouse, run: Run) -> Statement:
-    """All the work of one source, in one job."""
-    if due := planning.due_days(warehouse, run, [source])[: planning.MOST_DAYS]:
-        return planning.step_of(due).statement(warehouse.project, run)
-    return render(warehouse.project, "pipeline/silver/no_accept.sql")
+    return planning.step_for(warehouse, run, source) or render(warehouse.project, "pipeline/silver/no_accept.sql")

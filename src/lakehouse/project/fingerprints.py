@@ -56,6 +56,11 @@ def source_rules(project: Project, renames: Renames = _NO_RENAMES) -> dict[str, 
     return found
 
 
+def source_entries(project: Project) -> list[str]:
+    """Each source with its rules, for a query to compare with `accounting`."""
+    return [f"{name} {rules}" for name, rules in source_rules(project).items()]
+
+
 def entity_rules(project: Project, renames: Renames = _NO_RENAMES) -> dict[str, str]:
     """For each entity with a table, all that decides what becomes of its records, as `state` notes it."""
     found = {}

@@ -35,7 +35,7 @@ def tables_left_over(warehouse: Warehouse, found: LiveTables) -> Iterator[str]:
         external_table(project, each).id for each in project.read_in_place.values()
     }
     owned = [layer for layer in _WITH_CONTRACTS if layer != "bronze" or not project.environment.bronze_from]
-    known = [row["table_id"].partition(".") for row in warehouse.ask("provision/known_table_ids.sql")]
+    known = sorted({row["table_id"].partition(".") for row in warehouse.read_ledger("tables")})
     ids = [f"{project.names.dataset(layer)}.{name}" for layer, _, name in known if layer in owned]
     for left in (each for each in ids if each not in in_use and fetch(warehouse, each)):
         advice = statements(project, "drop", table=f"`{left}`")

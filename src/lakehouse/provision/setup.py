@@ -1,6 +1,7 @@
 """Makes the warehouse fit the project. It looks at everything first, and is safe to interrupt and to repeat."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 
 from lakehouse.errors import InputError
 from lakehouse.pipeline.bronze.seeds import stage_private_seeds
@@ -66,7 +67,8 @@ def plan(warehouse: Warehouse) -> Plan:
     found |= dict.fromkeys(replaced)
     columns = StoredColumns(project, found, (state or {}).get("stored_columns") or [])
     of_orders = erasures.refusals(warehouse, state) if state and found[ledger_table(project, "erasures")] else ()
-    of_closes = signing_refusals(warehouse) if found[ledger_table(project, "closes")] else ()
+    closes = found[ledger_table(project, "closes")]
+    of_closes = signing_refusals(warehouse) if closes and closes.num_rows else ()
     if refusals := [*columns.refusals(warehouse)] or [*of_orders, *of_closes] or [*table_refusals(warehouse, found)]:
         raise InputError("\n".join([*refusals, "Nothing was changed."]))
     of_ledgers, of_others = table_changes(warehouse, found, replaced)
@@ -130,7 +132,7 @@ def notice_losses(warehouse: Warehouse) -> None:
 
 
 def _read_state(warehouse: Warehouse) -> Row | None:
-    state = next(iter(warehouse.ask("provision/read_state.sql")), None)
+    state = max(warehouse.read_ledger("state"), key=itemgetter("schema_version"), default=None)
     if state and state["schema_version"] > SCHEMA_VERSION:
         raise InputError(
             f"{warehouse.project.names.dataset('ops')} has schema version {state['schema_version']}, and this "

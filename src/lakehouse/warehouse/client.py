@@ -69,6 +69,11 @@ class Warehouse:
     def ask(self, template: str, **parameters: Any) -> list[Row]:
         return self.run(render(self.project, template, parameters))
 
+    def read_ledger(self, name: str) -> list[Row]:
+        """All rows of a small ledger, with the columns that it has. This takes no job, and so less time."""
+        rows = self.client.list_rows(ledger_table(self.project, name).id, retry=API_RETRY)
+        return [dict(row.items()) for row in rows]
+
     def stream(self, statement: Statement) -> Iterator[Row]:
         job = self.start(statement)
         try:

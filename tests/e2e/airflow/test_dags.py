@@ -207,19 +207,28 @@ def test_gold_needs_no_dates_and_no_setup_and_with_nothing_pending_starts_no_dat
     assert skipped == {"any_cleared", "compile", "build_and_audit", "audit_passed", "publish"}
 
 
-def test_a_gate_is_the_stock_check_with_the_environments_labels_and_limit(run, lake):
+@pytest.mark.parametrize("can_read_results", [True, False])
+def test_a_gate_shows_the_judges_result_or_else_is_the_stock_check(run, lake, can_read_results):
     lake.insert(*(booking(name, "11 09:00") for name in ("second", "third")))
     lake.silver(11)
     began = datetime.now(UTC)
-    _, tasks, errors = run("gold")
+    _, tasks, errors = run("gold", can_read_results=can_read_results)
     assert (tasks["gates.silver_keys"], tasks["gates.no_overbooking"]) == ("success", "failed")
     [error] = errors["gates.no_overbooking"]
+    assert "2026-10-20, 1 offending row" in error
     assert '"sold":3,"capacity":2' in error
     checks = [job for job in lake.client.list_jobs(min_creation_time=began) if "AS passed" in job.query]
-    assert len(checks) == 1, "a gate whose check found nothing asks no more"
-    assert {(job.labels["lakehouse"], job.maximum_bytes_billed, job.location) for job in checks} == {
-        ("offvia", 10**9, REGION)
-    }
+    billed = {(job.labels["lakehouse"], job.maximum_bytes_billed, job.location) for job in checks}
+    assert billed == (set() if can_read_results else {("offvia", 10**9, REGION)})
+
+
+def test_a_publication_whose_result_cannot_be_read_stays_green_and_updates_no_asset(run, lake, airflow):
+    lake.insert(booking("second", "11 09:00"))
+    lake.silver(11)
+    before = airflow(inside_airflow.count_events)
+    state, _, errors = run("gold", can_read_results=False)
+    assert (state, errors, revenue(lake)) == ("success", {}, {date(2026, 10, 20): 200})
+    assert airflow(inside_airflow.count_events) == before
 
 
 def test_a_sensor_that_times_out_names_the_missing_ranges_and_nothing_is_published(run, lake):

@@ -199,4 +199,5 @@ def test_the_page(site):
     site.reset()
     assert "Nothing has run yet" in api.get("/lakehouse/", headers=viewer).text
     site.sql("DROP TABLE {ops}.dates")
-    assert "Nothing has run yet" in api.get("/lakehouse/", headers=viewer).text
+    denied = api.get("/lakehouse/", headers=viewer)
+    assert (denied.status_code, "tables cannot be read" in denied.text) == (503, True)

@@ -182,30 +182,32 @@ WINDOW _lh_deliveries AS (
     arrived_at, raw_record, _lh_is_stored DESC
 );
 
--- cancellations: 3. Store each new record and reject. A backfill may bring an earlier delivery of a stored one.
-IF EXISTS (SELECT 1 FROM _lh_ranked_cancellations WHERE _lh_is_stored AND NOT _lh_is_kept) THEN
-  DELETE FROM `local.offvia_silver.records_cancellations`
-  WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_cancellations WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '');
-  DELETE FROM `local.offvia_quarantine.quarantine_invalid_cancellations`
-  WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_cancellations WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults != '');
+-- cancellations: 3. Store each new reject and record. A backfill may bring an earlier delivery of a stored one.
+IF EXISTS (SELECT 1 FROM _lh_ranked_cancellations WHERE _lh_faults != '' OR _lh_is_stored AND NOT _lh_is_kept) THEN
+  IF EXISTS (SELECT 1 FROM _lh_ranked_cancellations WHERE _lh_is_stored AND NOT _lh_is_kept) THEN
+    DELETE FROM `local.offvia_silver.records_cancellations`
+    WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_cancellations WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '');
+    DELETE FROM `local.offvia_quarantine.quarantine_invalid_cancellations`
+    WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_cancellations WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults != '');
+  END IF;
+
+  INSERT INTO `local.offvia_quarantine.quarantine_invalid_cancellations` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `reason`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, quarantined_at)
+  SELECT `record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `reason`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, CURRENT_TIMESTAMP()
+  FROM (
+    SELECT *, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
+    FROM _lh_ranked_cancellations
+    LEFT JOIN (
+      SELECT record_id, quarantine_status AS _lh_decision
+      FROM `local.offvia_ops.resolutions`
+      QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
+    ) USING (record_id)
+    WHERE _lh_is_kept AND _lh_faults != ''
+  )
+  WHERE NOT _lh_is_stored;
 END IF;
 
 INSERT INTO `local.offvia_silver.records_cancellations` (`record_id`, `source_table`, `arrived_at`, `record_hash`, `booking_id`, `reason`, `event_timestamp`)
 SELECT `record_id`, `source_table`, `arrived_at`, `record_hash`, `booking_id`, `reason`, `event_timestamp` FROM _lh_ranked_cancellations WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '';
-
-INSERT INTO `local.offvia_quarantine.quarantine_invalid_cancellations` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `reason`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, quarantined_at)
-SELECT `record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `reason`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, CURRENT_TIMESTAMP()
-FROM (
-  SELECT *, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
-  FROM _lh_ranked_cancellations
-  LEFT JOIN (
-    SELECT record_id, quarantine_status AS _lh_decision
-    FROM `local.offvia_ops.resolutions`
-    QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
-  ) USING (record_id)
-  WHERE _lh_is_kept AND _lh_faults != ''
-)
-WHERE NOT _lh_is_stored;
 
 -- cancellations: 4. Leave their keys for merge.
 INSERT INTO `local.offvia_ops.touched_cancellations` (`booking_id`)
@@ -410,30 +412,32 @@ WINDOW _lh_deliveries AS (
     arrived_at, raw_record, _lh_is_stored DESC
 );
 
--- flights: 3. Store each new record and reject. A backfill may bring an earlier delivery of a stored one.
-IF EXISTS (SELECT 1 FROM _lh_ranked_flights WHERE _lh_is_stored AND NOT _lh_is_kept) THEN
-  DELETE FROM `local.offvia_silver.records_flights`
-  WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_flights WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '');
-  DELETE FROM `local.offvia_quarantine.quarantine_invalid_flights`
-  WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_flights WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults != '');
+-- flights: 3. Store each new reject and record. A backfill may bring an earlier delivery of a stored one.
+IF EXISTS (SELECT 1 FROM _lh_ranked_flights WHERE _lh_faults != '' OR _lh_is_stored AND NOT _lh_is_kept) THEN
+  IF EXISTS (SELECT 1 FROM _lh_ranked_flights WHERE _lh_is_stored AND NOT _lh_is_kept) THEN
+    DELETE FROM `local.offvia_silver.records_flights`
+    WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_flights WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '');
+    DELETE FROM `local.offvia_quarantine.quarantine_invalid_flights`
+    WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_flights WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults != '');
+  END IF;
+
+  INSERT INTO `local.offvia_quarantine.quarantine_invalid_flights` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, quarantined_at)
+  SELECT `record_id`, `source_table`, `arrived_at`, `raw_record`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, CURRENT_TIMESTAMP()
+  FROM (
+    SELECT *, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
+    FROM _lh_ranked_flights
+    LEFT JOIN (
+      SELECT record_id, quarantine_status AS _lh_decision
+      FROM `local.offvia_ops.resolutions`
+      QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
+    ) USING (record_id)
+    WHERE _lh_is_kept AND _lh_faults != ''
+  )
+  WHERE NOT _lh_is_stored;
 END IF;
 
 INSERT INTO `local.offvia_silver.records_flights` (`record_id`, `source_table`, `arrived_at`, `record_hash`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp`)
 SELECT `record_id`, `source_table`, `arrived_at`, `record_hash`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp` FROM _lh_ranked_flights WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '';
-
-INSERT INTO `local.offvia_quarantine.quarantine_invalid_flights` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, quarantined_at)
-SELECT `record_id`, `source_table`, `arrived_at`, `raw_record`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `departure_scheduled_time`, `event_timestamp`, `quarantine_reasons`, `quarantine_status`, CURRENT_TIMESTAMP()
-FROM (
-  SELECT *, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
-  FROM _lh_ranked_flights
-  LEFT JOIN (
-    SELECT record_id, quarantine_status AS _lh_decision
-    FROM `local.offvia_ops.resolutions`
-    QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
-  ) USING (record_id)
-  WHERE _lh_is_kept AND _lh_faults != ''
-)
-WHERE NOT _lh_is_stored;
 
 -- flights: 4. Leave their keys for merge.
 INSERT INTO `local.offvia_ops.touched_flights` (`flight_id`)
@@ -1112,30 +1116,32 @@ WINDOW _lh_deliveries AS (
     arrived_at, _lh_variant DESC, raw_record, _lh_is_stored DESC
 );
 
--- bookings: 3. Store each new record and reject. A backfill may bring an earlier delivery of a stored one.
-IF EXISTS (SELECT 1 FROM _lh_ranked_bookings WHERE _lh_is_stored AND NOT _lh_is_kept) THEN
-  DELETE FROM `local.offvia_silver.records_bookings`
-  WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_bookings WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '');
-  DELETE FROM `local.offvia_quarantine.quarantine_invalid_bookings`
-  WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_bookings WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults != '');
+-- bookings: 3. Store each new reject and record. A backfill may bring an earlier delivery of a stored one.
+IF EXISTS (SELECT 1 FROM _lh_ranked_bookings WHERE _lh_faults != '' OR _lh_is_stored AND NOT _lh_is_kept) THEN
+  IF EXISTS (SELECT 1 FROM _lh_ranked_bookings WHERE _lh_is_stored AND NOT _lh_is_kept) THEN
+    DELETE FROM `local.offvia_silver.records_bookings`
+    WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_bookings WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '');
+    DELETE FROM `local.offvia_quarantine.quarantine_invalid_bookings`
+    WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND record_id IN (SELECT record_id FROM _lh_ranked_bookings WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults != '');
+  END IF;
+
+  INSERT INTO `local.offvia_quarantine.quarantine_invalid_bookings` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision`, `quarantine_reasons`, `quarantine_status`, quarantined_at)
+  SELECT `record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision`, `quarantine_reasons`, `quarantine_status`, CURRENT_TIMESTAMP()
+  FROM (
+    SELECT *, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
+    FROM _lh_ranked_bookings
+    LEFT JOIN (
+      SELECT record_id, quarantine_status AS _lh_decision
+      FROM `local.offvia_ops.resolutions`
+      QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
+    ) USING (record_id)
+    WHERE _lh_is_kept AND _lh_faults != ''
+  )
+  WHERE NOT _lh_is_stored;
 END IF;
 
 INSERT INTO `local.offvia_silver.records_bookings` (`record_id`, `source_table`, `arrived_at`, `record_hash`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision`)
 SELECT `record_id`, `source_table`, `arrived_at`, `record_hash`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision` FROM _lh_ranked_bookings WHERE _lh_is_kept AND NOT _lh_is_stored AND _lh_faults = '';
-
-INSERT INTO `local.offvia_quarantine.quarantine_invalid_bookings` (`record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision`, `quarantine_reasons`, `quarantine_status`, quarantined_at)
-SELECT `record_id`, `source_table`, `arrived_at`, `raw_record`, `booking_id`, `customer_id`, `flight_id`, `route_id`, `seat_number`, `aircraft_type`, `booking_status`, `fare_amount`, `currency`, `event_timestamp`, `revision`, `quarantine_reasons`, `quarantine_status`, CURRENT_TIMESTAMP()
-FROM (
-  SELECT *, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
-  FROM _lh_ranked_bookings
-  LEFT JOIN (
-    SELECT record_id, quarantine_status AS _lh_decision
-    FROM `local.offvia_ops.resolutions`
-    QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
-  ) USING (record_id)
-  WHERE _lh_is_kept AND _lh_faults != ''
-)
-WHERE NOT _lh_is_stored;
 
 -- bookings: 4. Leave their keys for merge.
 INSERT INTO `local.offvia_ops.touched_bookings` (`booking_id`)

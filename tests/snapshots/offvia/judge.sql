@@ -66,10 +66,6 @@ SELECT
 FROM `local.offvia_ops.doubts`
 WHERE check_name = 'ties_settled' AND contract IN UNNEST(ARRAY<STRING>['cancellations', 'ref_aircraft', 'ref_airports', 'ref_fx_rates'])
 GROUP BY business_date, contract, key_hash, row_key
-UNION ALL
-SELECT DISTINCT CAST(NULL AS DATE), 'cancellations', '{}', LEFT(record_id, 12), 'its deliveries share their duplicate_on, and differ. Give the entity `ties`'
-FROM `local.offvia_ops.repeats`
-WHERE differs AND source_table IN UNNEST(ARRAY<STRING>['raw_cancellations'])
 ) AS _lh_offender
 UNION ALL
 SELECT
@@ -231,7 +227,12 @@ HAVING MAX(summaries.fingerprint) IS DISTINCT FROM MAX(judged.fingerprint)
   FROM `local.offvia_ops.dates`
   WHERE state != 'CURRENT'
   UNION ALL
-  SELECT DISTINCT 'finding', check_name, 0, CAST(NULL AS STRING)
+  SELECT 'to build', '', cleared, CAST(NULL AS STRING) FROM (SELECT
+    (SELECT COUNT(*) FROM `local.offvia_ops.dates` WHERE state = 'CLEARED')
+    + (SELECT COUNT(*) FROM `local.offvia_ops.table_dates` AS table_dates INNER JOIN `local.offvia_ops.dates` AS dates USING (business_date, version) WHERE dates.state != 'CURRENT' AND table_dates.state = 'CLEARED')
+    + (SELECT COUNT(*) FROM `local.offvia_ops.whole_tables` WHERE state = 'CLEARED') AS cleared)
+  UNION ALL
+  SELECT 'finding', check_name, 0, TO_JSON_STRING(STRUCT(`business_date` AS `business_date`, `outcome` AS `outcome`, `offenders` AS `offenders`, `examples` AS `examples`, `fingerprint` AS `fingerprint`))
   FROM `local.offvia_ops.verdicts`
   LEFT JOIN `local.offvia_ops.dates` USING (business_date, version)
   WHERE stage IS NULL AND outcome != 'PASSED' AND (business_date IS NULL OR state != 'CURRENT');
@@ -392,10 +393,6 @@ SELECT
 FROM `local.offvia_ops.doubts`
 WHERE check_name = 'ties_settled' AND contract IN UNNEST(ARRAY<STRING>['cancellations', 'ref_aircraft', 'ref_airports', 'ref_fx_rates'])
 GROUP BY business_date, contract, key_hash, row_key
-UNION ALL
-SELECT DISTINCT CAST(NULL AS DATE), 'cancellations', '{}', LEFT(record_id, 12), 'its deliveries share their duplicate_on, and differ. Give the entity `ties`'
-FROM `local.offvia_ops.repeats`
-WHERE differs AND source_table IN UNNEST(ARRAY<STRING>['raw_cancellations'])
 ) AS _lh_offender
 UNION ALL
 SELECT
@@ -907,16 +904,6 @@ QUALIFY LOGICAL_OR(_lh_differs) OVER (PARTITION BY `check_name`, `business_date`
 
 -- 4. Clear or hold each date and table.
 
--- A block, or a failure without a date, applies to every pending date of the tables that depend on it.
-CREATE TEMP TABLE applying AS
-SELECT pending_date, check_name, policy, outcome, table_names
-FROM found
-CROSS JOIN UNNEST(pending_dates) AS pending_date
-WHERE outcome != 'PASSED' AND (
-  business_date = pending_date
-  OR (policy = 'block' OR business_date IS NULL AND policy != 'warn') AND ARRAY_LENGTH(table_names) > 0
-);
-
 CREATE TEMP TABLE decided AS
 WITH of_dates AS (
   SELECT
@@ -924,7 +911,16 @@ WITH of_dates AS (
     LOGICAL_OR(outcome = 'FAILED' AND policy IN ('block', 'hold')) AS held,
     STRING_AGG(DISTINCT IF(outcome = 'FAILED' AND policy != 'warn', check_name, NULL), ', ' ORDER BY IF(outcome = 'FAILED' AND policy != 'warn', check_name, NULL)) AS new_reason,
     STRING_AGG(DISTINCT IF(outcome = 'WAIVED' OR policy = 'warn', check_name, NULL), ', ' ORDER BY IF(outcome = 'WAIVED' OR policy = 'warn', check_name, NULL)) AS new_warnings
-  FROM applying
+  FROM (
+    -- A block, or a failure without a date, applies to every pending date of the tables that depend on it.
+    SELECT pending_date, check_name, policy, outcome, table_names
+    FROM found
+    CROSS JOIN UNNEST(pending_dates) AS pending_date
+    WHERE outcome != 'PASSED' AND (
+      business_date = pending_date
+      OR (policy = 'block' OR business_date IS NULL AND policy != 'warn') AND ARRAY_LENGTH(table_names) > 0
+    )
+  )
   GROUP BY pending_date
 ),
 
@@ -964,7 +960,12 @@ IF NOT EXISTS (SELECT 1 FROM _lh_changed_verdicts) AND NOT EXISTS (SELECT 1 FROM
   FROM `local.offvia_ops.dates`
   WHERE state != 'CURRENT'
   UNION ALL
-  SELECT DISTINCT 'finding', check_name, 0, CAST(NULL AS STRING)
+  SELECT 'to build', '', cleared, CAST(NULL AS STRING) FROM (SELECT
+    (SELECT COUNT(*) FROM `local.offvia_ops.dates` WHERE state = 'CLEARED')
+    + (SELECT COUNT(*) FROM `local.offvia_ops.table_dates` AS table_dates INNER JOIN `local.offvia_ops.dates` AS dates USING (business_date, version) WHERE dates.state != 'CURRENT' AND table_dates.state = 'CLEARED')
+    + (SELECT COUNT(*) FROM `local.offvia_ops.whole_tables` WHERE state = 'CLEARED') AS cleared)
+  UNION ALL
+  SELECT 'finding', check_name, 0, TO_JSON_STRING(STRUCT(`business_date` AS `business_date`, `outcome` AS `outcome`, `offenders` AS `offenders`, `examples` AS `examples`, `fingerprint` AS `fingerprint`))
   FROM `local.offvia_ops.verdicts`
   LEFT JOIN `local.offvia_ops.dates` USING (business_date, version)
   WHERE stage IS NULL AND outcome != 'PASSED' AND (business_date IS NULL OR state != 'CURRENT');
@@ -992,7 +993,16 @@ USING (
       pending_date, pending_table,
       LOGICAL_OR(outcome = 'FAILED' AND policy IN ('block', 'hold')) AS held,
       STRING_AGG(DISTINCT IF(outcome = 'FAILED' AND policy != 'warn', check_name, NULL), ', ' ORDER BY IF(outcome = 'FAILED' AND policy != 'warn', check_name, NULL)) AS new_reason
-    FROM applying
+    FROM (
+      -- A block, or a failure without a date, applies to every pending date of the tables that depend on it.
+      SELECT pending_date, check_name, policy, outcome, table_names
+      FROM found
+      CROSS JOIN UNNEST(pending_dates) AS pending_date
+      WHERE outcome != 'PASSED' AND (
+        business_date = pending_date
+        OR (policy = 'block' OR business_date IS NULL AND policy != 'warn') AND ARRAY_LENGTH(table_names) > 0
+      )
+    )
     CROSS JOIN UNNEST(table_names) AS pending_table
     GROUP BY pending_date, pending_table
   ) ON business_date = pending_date AND table_name = pending_table
@@ -1020,20 +1030,22 @@ IF EXISTS (SELECT 1 FROM _lh_changed_verdicts WHERE NOT _lh_is_new AND business_
 END IF;
 
 -- A date's earlier passes go too, or the ledger would grow with each change of a reference.
-DELETE FROM `local.offvia_ops.verdicts` AS _lh_stored
-WHERE _lh_stored.stage IS NULL AND EXISTS (
-  SELECT 1
-  FROM _lh_changed_verdicts AS changed
-  WHERE
-    changed.check_name = _lh_stored.check_name
-    AND (changed.version = _lh_stored.version OR _lh_stored.outcome = 'PASSED')
-    AND changed.business_date IS NOT DISTINCT FROM _lh_stored.business_date
-);
-
-INSERT INTO `local.offvia_ops.verdicts` (`check_name`, `business_date`, `version`, `policy`, `outcome`, `offenders`, `examples`, `fingerprint`, `stage`, `table_names`, `judged_at`)
-SELECT `check_name`, `business_date`, `version`, `policy`, `outcome`, `offenders`, `examples`, `fingerprint`, `stage`, `table_names`, CURRENT_TIMESTAMP()
-FROM _lh_changed_verdicts
-WHERE _lh_is_new;
+MERGE `local.offvia_ops.verdicts` AS _lh_stored
+USING (
+  SELECT *, FALSE AS is_replaced FROM _lh_changed_verdicts WHERE _lh_is_new
+  UNION ALL
+  SELECT *, TRUE FROM _lh_changed_verdicts QUALIFY ROW_NUMBER() OVER (PARTITION BY check_name, business_date) = 1
+) AS _lh_changed
+ON
+  _lh_changed.is_replaced
+  AND _lh_stored.stage IS NULL
+  AND _lh_changed.check_name = _lh_stored.check_name
+  AND IFNULL(CAST(_lh_changed.business_date AS STRING), '') = IFNULL(CAST(_lh_stored.business_date AS STRING), '')
+  AND (_lh_changed.version = _lh_stored.version OR _lh_stored.outcome = 'PASSED')
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED AND NOT _lh_changed.is_replaced THEN
+  INSERT (`check_name`, `business_date`, `version`, `policy`, `outcome`, `offenders`, `examples`, `fingerprint`, `stage`, `table_names`, `judged_at`)
+  VALUES (_lh_changed.`check_name`, _lh_changed.`business_date`, _lh_changed.`version`, _lh_changed.`policy`, _lh_changed.`outcome`, _lh_changed.`offenders`, _lh_changed.`examples`, _lh_changed.`fingerprint`, _lh_changed.`stage`, _lh_changed.`table_names`, CURRENT_TIMESTAMP());
 
 IF NOT EXISTS (SELECT 1 FROM `local.offvia_ops.state` WHERE gold_rules = @gold_rules AND marked_by = @gold_rules) THEN
   UPDATE `local.offvia_ops.state` SET gold_rules = @gold_rules, marked_by = @gold_rules, built_whole = ARRAY<STRING>['dim_flight_routes', 'route_revenue_trend'] WHERE TRUE;
@@ -1049,7 +1061,12 @@ SELECT
 FROM `local.offvia_ops.dates`
 WHERE state != 'CURRENT'
 UNION ALL
-SELECT DISTINCT 'finding', check_name, 0, CAST(NULL AS STRING)
+SELECT 'to build', '', cleared, CAST(NULL AS STRING) FROM (SELECT
+  (SELECT COUNT(*) FROM `local.offvia_ops.dates` WHERE state = 'CLEARED')
+  + (SELECT COUNT(*) FROM `local.offvia_ops.table_dates` AS table_dates INNER JOIN `local.offvia_ops.dates` AS dates USING (business_date, version) WHERE dates.state != 'CURRENT' AND table_dates.state = 'CLEARED')
+  + (SELECT COUNT(*) FROM `local.offvia_ops.whole_tables` WHERE state = 'CLEARED') AS cleared)
+UNION ALL
+SELECT 'finding', check_name, 0, TO_JSON_STRING(STRUCT(`business_date` AS `business_date`, `outcome` AS `outcome`, `offenders` AS `offenders`, `examples` AS `examples`, `fingerprint` AS `fingerprint`))
 FROM `local.offvia_ops.verdicts`
 LEFT JOIN `local.offvia_ops.dates` USING (business_date, version)
 WHERE stage IS NULL AND outcome != 'PASSED' AND (business_date IS NULL OR state != 'CURRENT');

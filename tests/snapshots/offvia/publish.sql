@@ -274,45 +274,49 @@ GROUP BY _lh_day, _lh_key;
 -- 3. Replace it.
 
 IF EXISTS (SELECT 1 FROM _lh_changed_dim_flight_routes) THEN
-  DELETE FROM `local.offvia_gold.dim_flight_routes` WHERE TRUE;
-
-  INSERT INTO `local.offvia_gold.dim_flight_routes` (`route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`)
-  SELECT `route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`
-  FROM _lh_changed_dim_flight_routes
-  WHERE _lh_is_new;
+  MERGE `local.offvia_gold.dim_flight_routes` AS _lh_stored
+  USING (SELECT * FROM _lh_changed_dim_flight_routes WHERE _lh_is_new) AS _lh_changed
+  ON FALSE
+  WHEN NOT MATCHED BY SOURCE THEN DELETE
+  WHEN NOT MATCHED THEN
+    INSERT (`route_id`, `origin_iata`, `origin_airport_name`, `origin_city`, `origin_country`, `destination_iata`, `destination_airport_name`, `destination_city`, `destination_country`)
+    VALUES (_lh_changed.`route_id`, _lh_changed.`origin_iata`, _lh_changed.`origin_airport_name`, _lh_changed.`origin_city`, _lh_changed.`origin_country`, _lh_changed.`destination_iata`, _lh_changed.`destination_airport_name`, _lh_changed.`destination_city`, _lh_changed.`destination_country`);
 END IF;
 
 IF EXISTS (SELECT 1 FROM _lh_changed_fact_daily_flight_revenue) THEN
   SET _lh_old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM _lh_changed_fact_daily_flight_revenue WHERE `flight_date` IS NOT NULL);
 
-  DELETE FROM `local.offvia_gold.fact_daily_flight_revenue` WHERE (`flight_date` IN UNNEST(_lh_old_dates) OR `flight_date` IS NULL);
-
-  INSERT INTO `local.offvia_gold.fact_daily_flight_revenue` (`flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`, `gold_updated_at`)
-  SELECT `flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`, CURRENT_TIMESTAMP()
-  FROM _lh_changed_fact_daily_flight_revenue
-  WHERE _lh_is_new;
+  MERGE `local.offvia_gold.fact_daily_flight_revenue` AS _lh_stored
+  USING (SELECT * FROM _lh_changed_fact_daily_flight_revenue WHERE _lh_is_new) AS _lh_changed
+  ON FALSE
+  WHEN NOT MATCHED BY SOURCE AND (_lh_stored.`flight_date` IN UNNEST(_lh_old_dates) OR _lh_stored.`flight_date` IS NULL) THEN DELETE
+  WHEN NOT MATCHED THEN
+    INSERT (`flight_date`, `route_id`, `origin_city`, `destination_city`, `total_confirmed_bookings`, `total_gross_revenue`, `average_ticket_fare`, `gold_updated_at`)
+    VALUES (_lh_changed.`flight_date`, _lh_changed.`route_id`, _lh_changed.`origin_city`, _lh_changed.`destination_city`, _lh_changed.`total_confirmed_bookings`, _lh_changed.`total_gross_revenue`, _lh_changed.`average_ticket_fare`, CURRENT_TIMESTAMP());
 END IF;
 
 IF EXISTS (SELECT 1 FROM _lh_changed_fct_flight_performance) THEN
   SET _lh_old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM _lh_changed_fct_flight_performance WHERE `flight_date` IS NOT NULL);
 
-  DELETE FROM `local.offvia_gold.fct_flight_performance` WHERE (`flight_date` IN UNNEST(_lh_old_dates) OR `flight_date` IS NULL);
-
-  INSERT INTO `local.offvia_gold.fct_flight_performance` (`flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`, `transformed_at`)
-  SELECT `flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`, CURRENT_TIMESTAMP()
-  FROM _lh_changed_fct_flight_performance
-  WHERE _lh_is_new;
+  MERGE `local.offvia_gold.fct_flight_performance` AS _lh_stored
+  USING (SELECT * FROM _lh_changed_fct_flight_performance WHERE _lh_is_new) AS _lh_changed
+  ON FALSE
+  WHEN NOT MATCHED BY SOURCE AND (_lh_stored.`flight_date` IN UNNEST(_lh_old_dates) OR _lh_stored.`flight_date` IS NULL) THEN DELETE
+  WHEN NOT MATCHED THEN
+    INSERT (`flight_date`, `flight_id`, `carrier_code`, `flight_number`, `origin_airport`, `destination_airport`, `aircraft_model`, `seat_capacity`, `total_passengers_booked`, `seat_occupancy_percentage`, `total_gross_revenue`, `average_ticket_price`, `route_performance_tier`, `transformed_at`)
+    VALUES (_lh_changed.`flight_date`, _lh_changed.`flight_id`, _lh_changed.`carrier_code`, _lh_changed.`flight_number`, _lh_changed.`origin_airport`, _lh_changed.`destination_airport`, _lh_changed.`aircraft_model`, _lh_changed.`seat_capacity`, _lh_changed.`total_passengers_booked`, _lh_changed.`seat_occupancy_percentage`, _lh_changed.`total_gross_revenue`, _lh_changed.`average_ticket_price`, _lh_changed.`route_performance_tier`, CURRENT_TIMESTAMP());
 END IF;
 
 IF EXISTS (SELECT 1 FROM _lh_changed_route_revenue_trend) THEN
   SET _lh_old_dates = ARRAY(SELECT DISTINCT `flight_date` FROM _lh_changed_route_revenue_trend WHERE `flight_date` IS NOT NULL);
 
-  DELETE FROM `local.offvia_gold.route_revenue_trend` WHERE (`flight_date` IN UNNEST(_lh_old_dates) OR `flight_date` IS NULL);
-
-  INSERT INTO `local.offvia_gold.route_revenue_trend` (`flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`)
-  SELECT `flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`
-  FROM _lh_changed_route_revenue_trend
-  WHERE _lh_is_new;
+  MERGE `local.offvia_gold.route_revenue_trend` AS _lh_stored
+  USING (SELECT * FROM _lh_changed_route_revenue_trend WHERE _lh_is_new) AS _lh_changed
+  ON FALSE
+  WHEN NOT MATCHED BY SOURCE AND (_lh_stored.`flight_date` IN UNNEST(_lh_old_dates) OR _lh_stored.`flight_date` IS NULL) THEN DELETE
+  WHEN NOT MATCHED THEN
+    INSERT (`flight_date`, `route_id`, `total_gross_revenue`, `trailing_week_revenue`, `month_to_date_revenue`)
+    VALUES (_lh_changed.`flight_date`, _lh_changed.`route_id`, _lh_changed.`total_gross_revenue`, _lh_changed.`trailing_week_revenue`, _lh_changed.`month_to_date_revenue`);
 END IF;
 
 -- After a reconciliation, name the models whose gold was wrong although their silver was not.

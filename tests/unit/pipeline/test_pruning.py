@@ -58,10 +58,6 @@ LOOK_UPS = {
         ("judge", table, "flight_date")
         for table in ("stg_flights", "stg_flight_bookings", "fact_daily_flight_revenue", "fct_flight_performance")
     ],
-    "A repeat that differs from its record may have come on any day.": [
-        ("judge", "repeats", "differs record_id source_table"),
-    ]
-    * 2,
     "The route dimension has no dates: a route stays while a row of any date names it.": [
         ("dataform dim_flight_routes", "stg_flights", "route_id"),
         ("dataform dim_flight_routes", "stg_flight_bookings", "route_id"),

@@ -56,11 +56,11 @@ def test_each_step_sends_no_more_statements_than_it_did(lake):
     of_a_day = {name: statements_of(lake, step) for name, step in steps.items()}
     prefix = lake.build()
     of_a_day["publish"] = statements_of(lake, lambda: lake.publish(prefix))
-    assert of_a_day == {"accept": 23, "merge": 19, "judge": 15, "publish": 23}
+    assert of_a_day == {"accept": 20, "merge": 19, "judge": 13, "publish": 20}
     assert statements_of(lake, lambda: lake.run(11)) == 6
 
     lake.insert(booking("D", "12 09:00"))
-    assert statements_of(lake, lambda: lake.silver(12)) == 27, "the other sources and entities add none"
+    assert statements_of(lake, lambda: lake.silver(12)) == 26, "the other sources and entities add none"
 
 
 class Counted:

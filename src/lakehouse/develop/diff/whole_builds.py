@@ -14,7 +14,7 @@ def turning_whole(live: Warehouse) -> Iterator[Row]:
     sizes = {
         table.name: own.num_bytes or 0 for table, own in found.items() if own and table.layer in ("silver", "gold")
     }
-    state = next(iter(live.ask("provision/read_state.sql")), {}) if found[ledger_table(project, "state")] else {}
+    state = next(iter(live.read_ledger("state")), {}) if found[ledger_table(project, "state")] else {}
     # A warehouse that no plan has built yet knows only its tables without a date, and its rollups.
     assumed = [name for name, gold in project.gold.items() if name in sizes and (gold.rollup or not gold.date)]
     before = state.get("built_whole") or ([] if state.get("marked_by") else assumed)

@@ -5,23 +5,25 @@
 LOGICAL_OR(outcome = 'FAILED' AND policy IN ('block', 'hold')) AS held,
     STRING_AGG(DISTINCT IF(outcome = 'FAILED' AND policy != 'warn', check_name, NULL), ', ' ORDER BY IF(outcome = 'FAILED' AND policy != 'warn', check_name, NULL)) AS new_reason
 {%- endset %}
--- A block, or a failure without a date, applies to every pending date of the tables that depend on it.
-CREATE TEMP TABLE applying AS
-SELECT pending_date, check_name, policy, outcome, table_names
-FROM found
-CROSS JOIN UNNEST(pending_dates) AS pending_date
-WHERE outcome != 'PASSED' AND (
-  business_date = pending_date
-  OR (policy = 'block' OR business_date IS NULL AND policy != 'warn'){{ " AND ARRAY_LENGTH(table_names) > 0" if project.gold }}
-);
-
+{% set applying %}
+(
+    -- A block, or a failure without a date, applies to every pending date of the tables that depend on it.
+    SELECT pending_date, check_name, policy, outcome, table_names
+    FROM found
+    CROSS JOIN UNNEST(pending_dates) AS pending_date
+    WHERE outcome != 'PASSED' AND (
+      business_date = pending_date
+      OR (policy = 'block' OR business_date IS NULL AND policy != 'warn'){{ " AND ARRAY_LENGTH(table_names) > 0" if project.gold }}
+    )
+  )
+{%- endset %}
 {% for name, holds in plan.holds.items() %}
 {% set failed %}SELECT business_date AS _lh_1 FROM found WHERE outcome = 'FAILED' AND check_name = '{{ name }}'{% endset %}
 {% if loop.first %}
 -- A failure also applies to each other date that would show its rows.
 IF EXISTS (SELECT 1 FROM found WHERE outcome = 'FAILED' AND business_date IS NOT NULL AND check_name IN UNNEST({{ plan.holds | literals }})) THEN
 {% endif %}
-  INSERT INTO applying
+  INSERT INTO found (business_date, check_name, policy, outcome, table_names)
   SELECT _lh_1, '{{ name }}', '{{ project.checks[name].policy }}', 'FAILED', ARRAY_AGG(DISTINCT table_name)
   FROM (
 {% for hold in holds %}
@@ -32,7 +34,9 @@ IF EXISTS (SELECT 1 FROM found WHERE outcome = 'FAILED' AND business_date IS NOT
     CROSS JOIN UNNEST({{ hold.tables | literals }}) AS table_name
 {% endfor %}
   )
-  WHERE table_name IN (SELECT held_table FROM found CROSS JOIN UNNEST(table_names) AS held_table WHERE outcome = 'FAILED' AND check_name = '{{ name }}')
+  WHERE
+    _lh_1 IN UNNEST(pending_dates)
+    AND table_name IN (SELECT held_table FROM found CROSS JOIN UNNEST(table_names) AS held_table WHERE outcome = 'FAILED' AND check_name = '{{ name }}')
   GROUP BY _lh_1;
 {% if loop.last %}
 END IF;
@@ -45,7 +49,7 @@ WITH of_dates AS (
     pending_date,
     {{ decision }},
     STRING_AGG(DISTINCT IF(outcome = 'WAIVED' OR policy = 'warn', check_name, NULL), ', ' ORDER BY IF(outcome = 'WAIVED' OR policy = 'warn', check_name, NULL)) AS new_warnings
-  FROM applying
+  FROM {{ applying }}
   GROUP BY pending_date
 ),
 
@@ -101,7 +105,7 @@ USING (
     SELECT
       pending_date, pending_table,
       {{ decision | indent(2) }}
-    FROM applying
+    FROM {{ applying | indent(2) }}
     CROSS JOIN UNNEST(table_names) AS pending_table
     GROUP BY pending_date, pending_table
   ) ON business_date = pending_date AND table_name = pending_table

@@ -6,7 +6,7 @@ from typing import Any
 
 from lakehouse.pipeline.silver.reports import reports_of
 from lakehouse.plan import plan_of
-from lakehouse.project import Check, Entity, Project, entity_rules, source_rules
+from lakehouse.project import Check, Entity, Project, entity_rules, source_entries
 from lakehouse.project.checks import ABOUT_SOURCES, BY_PENDING_DATES
 from lakehouse.project.fingerprints import checkout_of
 from lakehouse.release import running_release
@@ -90,8 +90,7 @@ def verdicts(project: Project, check: Check) -> Statement:
 
 def rules_of_silver(project: Project) -> dict[str, list[str]]:
     """The parameters of checks/refresh_finished.sql."""
-    of_sources = [f"{name} {rules}" for name, rules in source_rules(project).items()]
-    return {"source_rules": of_sources, "entity_rules": [*entity_rules(project).values()]}
+    return {"source_rules": source_entries(project), "entity_rules": [*entity_rules(project).values()]}
 
 
 def for_built_in_checks(project: Project) -> dict[str, Any]:

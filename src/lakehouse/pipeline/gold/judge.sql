@@ -4,7 +4,7 @@
 {% from "pipeline/results.sql" import result_of_judge with context %}
 {% from "pipeline/gold/offences.sql" import summarize %}
 {% from "pipeline/gold/run_checks.sql" import offences_of, run_checks with context %}
-{% from "pipeline/differences.sql" import differences, insert_new %}
+{% from "pipeline/differences.sql" import differences, insert_changed %}
 {% set has_same_rules %}EXISTS (SELECT 1 FROM {{ ops.state }} WHERE gold_rules = @gold_rules AND marked_by = @gold_rules){% endset %}
 {#- The dates on which the checks that look at all dates find something else than last time. NULL is among them if so. -#}
 {% set found_anew %}
@@ -191,17 +191,21 @@ IF EXISTS (SELECT 1 FROM {{ verdicts.changed }} WHERE NOT _lh_is_new AND busines
 END IF;
 
 -- A date's earlier passes go too, or the ledger would grow with each change of a reference.
-DELETE FROM {{ ops.verdicts }} AS _lh_stored
-WHERE _lh_stored.stage IS NULL AND EXISTS (
-  SELECT 1
-  FROM {{ verdicts.changed }} AS changed
-  WHERE
-    changed.check_name = _lh_stored.check_name
-    AND (changed.version = _lh_stored.version OR _lh_stored.outcome = 'PASSED')
-    AND changed.business_date IS NOT DISTINCT FROM _lh_stored.business_date
-);
-
-{{ insert_new(verdicts) }}
+MERGE {{ ops.verdicts }} AS _lh_stored
+USING (
+  SELECT *, FALSE AS is_replaced FROM {{ verdicts.changed }} WHERE _lh_is_new
+  UNION ALL
+  SELECT *, TRUE FROM {{ verdicts.changed }} QUALIFY ROW_NUMBER() OVER (PARTITION BY check_name, business_date) = 1
+) AS _lh_changed
+ON
+  _lh_changed.is_replaced
+  AND _lh_stored.stage IS NULL
+  AND _lh_changed.check_name = _lh_stored.check_name
+  AND IFNULL(CAST(_lh_changed.business_date AS STRING), '') = IFNULL(CAST(_lh_stored.business_date AS STRING), '')
+  AND (_lh_changed.version = _lh_stored.version OR _lh_stored.outcome = 'PASSED')
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED AND NOT _lh_changed.is_replaced THEN
+  {{ insert_changed(verdicts) | indent(2) }};
 
 IF NOT {{ has_same_rules }} THEN
   UPDATE {{ ops.state }} SET gold_rules = @gold_rules, marked_by = @gold_rules, built_whole = {{ built_whole | literals }} WHERE TRUE;

@@ -1,6 +1,6 @@
 {#- The names come from publish.py. A signed table is written as its computed table, from which signed.sql goes on. -#}
 {% from "pipeline/transaction.sql" import begin, stop_if, drop_if_sensitive, note_changes with context %}
-{% from "pipeline/differences.sql" import differences, insert_new %}
+{% from "pipeline/differences.sql" import differences, replace_dates %}
 {% from "pipeline/results.sql" import result_of_publish with context %}
 {% from "pipeline/gold/signed.sql" import show_signed with context %}
 {% macro is_built(name) -%}
@@ -104,15 +104,8 @@ CREATE TEMP TABLE {{ table.changed }} AS
 -- 3. Replace it.
 
 {% for name, table in computed.items() %}
-{% set day = table.partition_by %}
 IF EXISTS (SELECT 1 FROM {{ table.changed }}) THEN
-{% if day %}
-  SET _lh_old_dates = ARRAY(SELECT DISTINCT `{{ day }}` FROM {{ table.changed }} WHERE `{{ day }}` IS NOT NULL);
-
-{% endif %}
-  DELETE FROM {{ table }} WHERE {{ day | on_dates("_lh_old_dates") if day else "TRUE" }};
-
-  {{ insert_new(table) | indent(2) }}
+  {{ replace_dates(table) | indent(2) }}
 END IF;
 
 {% if project.gold[name].signed %}

@@ -1,5 +1,5 @@
 {#- What a signed table shows. `contract` is its contract. -#}
-{% from "pipeline/differences.sql" import differences, insert_new %}
+{% from "pipeline/differences.sql" import differences, replace_dates %}
 
 {% macro closed_through(contract) -%}
 IFNULL((
@@ -24,11 +24,7 @@ WITH _lh_wanted AS (
 {{ differences(shown, shown ~ " WHERE " ~ is_built, "_lh_wanted") }};
 
 IF EXISTS (SELECT 1 FROM {{ shown.changed }}) THEN
-  SET _lh_old_dates = ARRAY(SELECT DISTINCT {{ day }} FROM {{ shown.changed }} WHERE {{ day }} IS NOT NULL);
-
-  DELETE FROM {{ shown }} WHERE {{ contract.date | on_dates("_lh_old_dates") }};
-
-  {{ insert_new(shown) | indent(2) }}
+  {{ replace_dates(shown) | indent(2) }}
 
   UPDATE {{ versions }}
   SET shown_until = CURRENT_TIMESTAMP()

@@ -39,23 +39,25 @@ WITH _lh_new AS (
     SELECT * FROM ({{ parts.stored(intake, parts.on_known_days) | indent(4) }}) WHERE record_id IN (SELECT record_id FROM _lh_new)
 {% endcall %};
 
--- {{ entity.name }}: 3. Store each new record and reject. A backfill may bring an earlier delivery of a stored one.
-IF EXISTS (SELECT 1 FROM {{ intake.ranked }} WHERE {{ is_overtaken }}) THEN
+-- {{ entity.name }}: 3. Store each new reject and record. A backfill may bring an earlier delivery of a stored one.
+IF EXISTS (SELECT 1 FROM {{ intake.ranked }} WHERE _lh_faults != '' OR {{ is_overtaken }}) THEN
+  IF EXISTS (SELECT 1 FROM {{ intake.ranked }} WHERE {{ is_overtaken }}) THEN
 {% for table, faults in {records: "=", rejects: "!="}.items() %}
-  DELETE FROM {{ table }}
-  WHERE {{ parts.on_known_days }} AND record_id IN (SELECT record_id FROM {{ intake.ranked }} WHERE {{ is_added }} AND _lh_faults {{ faults }} '');
+    DELETE FROM {{ table }}
+    WHERE {{ parts.on_known_days }} AND record_id IN (SELECT record_id FROM {{ intake.ranked }} WHERE {{ is_added }} AND _lh_faults {{ faults }} '');
 {% endfor %}
+  END IF;
+
+  INSERT INTO {{ rejects }} ({{ rejects.content | names }}, quarantined_at)
+  SELECT {{ rejects.content | names }}, CURRENT_TIMESTAMP()
+  FROM (
+    {{ parts.kept_rejects(intake) | indent(4) }}
+  )
+  WHERE NOT _lh_is_stored;
 END IF;
 
 INSERT INTO {{ records }} ({{ records.columns | names }})
 SELECT {{ records.columns | names }} FROM {{ intake.ranked }} WHERE {{ is_added }} AND _lh_faults = '';
-
-INSERT INTO {{ rejects }} ({{ rejects.content | names }}, quarantined_at)
-SELECT {{ rejects.content | names }}, CURRENT_TIMESTAMP()
-FROM (
-  {{ parts.kept_rejects(intake) | indent(2) }}
-)
-WHERE NOT _lh_is_stored;
 
 -- {{ entity.name }}: 4. Leave their keys for merge.
 INSERT INTO {{ intake.touched }} ({{ entity.key | names }})

@@ -10,7 +10,7 @@ from lakehouse.pipeline.silver.days import merge_parameters
 from lakehouse.pipeline.silver.erasure import Erasure
 from lakehouse.pipeline.silver.reports import Reports, reports_of
 from lakehouse.plan import EntityPlan, Plan, Route, plan_of
-from lakehouse.project import Entity, Project, Reference, entity_rules, silver_rules, source_rules
+from lakehouse.project import Entity, Project, Reference, entity_rules, silver_rules, source_entries
 from lakehouse.project.computed import with_inputs
 from lakehouse.schema import tables
 from lakehouse.schema.tables import Table, bronze_table, records_table, reference_table, touched_table
@@ -141,7 +141,7 @@ def merge(
     **extra: object,
 ) -> Statement:
     """A `template` that includes merge_steps.sql takes its own parameters from `extra`, and names from `context`."""
-    plan, reports = plan_of(project), reports_of(project)
+    plan, reports, rules = plan_of(project), reports_of(project), entity_rules(project)
     copies = [copy for copy in _copies(project) if copy.contract.name in work.contracts]
     touched = [entity for entity in project.entities.values() if entity.name in work.contracts]
     # By the name of each table that may change, the table of its changed rows or keys.
@@ -159,9 +159,9 @@ def merge(
     parameters = {
         "gold_rules": plan.gold_rules,
         "silver_rules": silver_rules(project),
-        "source_rules": [f"{name} {rules}" for name, rules in source_rules(project).items()],
-        "entity_rules": [*entity_rules(project).values()],
-        "merged_by": [entity_rules(project)[state.contract.name] for state in states if state.takes_all_keys],
+        "source_rules": source_entries(project),
+        "entity_rules": [*rules.values()],
+        "merged_by": [rules[state.contract.name] for state in states if state.takes_all_keys],
         "run_id": run.id,
         # Reading history again opens no new date.
         **merge_parameters(project, None if run.is_full else run.given_window),
@@ -203,10 +203,11 @@ def _states(project: Project, plan: Plan, run: Run, work: Work, changes: dict[st
     """Those that the work can reach, each after the ones that it reads. Their tables are added to `changes`."""
     read = {table for own in plan.gold.values() for table in own.inputs}
     read |= {table for name, own in plan.entities.items() for table in own.inputs}
+    reports = reports_of(project)
     for name, own in plan.entities.items():
         entity = project.entities[name]
         upstreams = [each for other in entity.follows for each in _upstreams(project, entity, own, other, changes)]
-        snapshots = [each for each in reports_of(project) if each.source.is_snapshot and each.source.feeds == name]
+        snapshots = [each for each in reports if each.source.is_snapshot and each.source.feeds == name]
         is_outdated = name in work.outdated
         if not (name in work.contracts or is_outdated or upstreams or snapshots or changes.keys() & own.inputs):
             continue

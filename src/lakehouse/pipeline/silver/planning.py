@@ -12,7 +12,7 @@ from lakehouse.pipeline import EARLIEST, FIRST_READABLE, TICK, Mode, Run, Window
 from lakehouse.pipeline.silver.accept import NO_DAY, append, reread
 from lakehouse.pipeline.silver.deliveries import Deliveries
 from lakehouse.pipeline.silver.partitions import partitioned_tables
-from lakehouse.project import Project, Source, source_rules
+from lakehouse.project import Project, Source, source_entries
 from lakehouse.schema.tables import Table, bronze_table, quarantine_table, records_table
 from lakehouse.warehouse import Row, Statement, Warehouse, render
 
@@ -95,7 +95,7 @@ def arrival_days(
     parameters = run.read_range(lookback) | {
         "lookback_days": lookback,
         "sources": [source.name for source in sources],
-        "source_rules": [f"{name} {rules}" for name, rules in source_rules(project).items()],
+        "source_rules": source_entries(project),
     }
     deliveries = [Deliveries.of(project, source) for source in sources]
     unlisted = [each for each in deliveries if each.source.append_only and each.source.name not in partitioned]
@@ -136,6 +136,12 @@ def plan(warehouse: Warehouse, run: Run, *, lists_all: bool = False) -> list[Ste
         own = list(days)
         steps += map(step_of, _batches(own, size) if project.sources[source].append_only else [own])
     return [*steps, *map(step_of, _batches([day for day in due if day["work"] == "append"], size))]
+
+
+def step_for(warehouse: Warehouse, run: Run, source: Source) -> Statement | None:
+    """All the work of one source, in one job."""
+    due = due_days(warehouse, run, [source])[:MOST_DAYS]
+    return step_of(due).statement(warehouse.project, run) if due else None
 
 
 def step_of(due: Sequence[Row]) -> Step:

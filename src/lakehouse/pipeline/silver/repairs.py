@@ -13,6 +13,6 @@ def catch_up(warehouse: Warehouse, source: Source, run_id: str) -> None:
     """Reads the days that are due, and no new window."""
     run = Run(run_id, Window(FIRST_READABLE, FIRST_READABLE + TICK))
     for _ in range(_ROUNDS):
-        if not (due := planning.due_days(warehouse, run, [source])[: planning.MOST_DAYS]):
+        if not (step := planning.step_for(warehouse, run, source)):
             return
-        warehouse.run(planning.step_of(due).statement(warehouse.project, run))
+        warehouse.run(step)

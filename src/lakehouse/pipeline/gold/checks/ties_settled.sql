@@ -9,7 +9,7 @@ SELECT
 FROM {{ ops.doubts }}
 WHERE check_name = 'ties_settled' AND contract IN UNNEST({{ (undecided | map(attribute="name") | list + project.references | list) | literals }})
 GROUP BY business_date, contract, key_hash, row_key
-{% for entity in undecided if not entity.table %}
+{% for entity in undecided if not entity.table and project.sources_of(entity) | selectattr("duplicate_on") | list %}
 UNION ALL
 SELECT DISTINCT CAST(NULL AS DATE), '{{ entity.name }}', '{}', LEFT(record_id, 12), 'its deliveries share their duplicate_on, and differ. Give the entity `ties`'
 FROM {{ ops.repeats }}

@@ -1,1 +1,0 @@
-SELECT DISTINCT table_id FROM {{ ops.tables }} ORDER BY table_id
