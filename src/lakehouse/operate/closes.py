@@ -9,8 +9,9 @@ from lakehouse.operate import status
 from lakehouse.operate.queries import render_operation
 from lakehouse.operate.sections import Page, Row
 from lakehouse.operate.waivers import checked_reason
-from lakehouse.pipeline import Window
+from lakehouse.pipeline import Run, Window
 from lakehouse.pipeline.gold.judge import rules_of_silver
+from lakehouse.pipeline.silver import planning
 from lakehouse.plan import plan_of
 from lakehouse.project import Project
 from lakehouse.schema import tables
@@ -40,11 +41,28 @@ def close(warehouse: Warehouse, through: date, person: str, reason: str, *, need
     if needs_windows and (gaps := status.missing_windows(warehouse, Page()).rows):
         gap = Window(gaps[0]["missing_from"], gaps[0]["missing_to"])
         raise InputError(f"Nothing was closed, since {gaps[0]['layer']} has not read {gap}. Backfill that first.")
-    found = warehouse.run(close_statement(project, through, person, reason))
-    if obstacles := [row["obstacle"] for row in found]:
+    obstacles = _unread(warehouse, through) if needs_windows else []
+    obstacles = obstacles or [
+        row["obstacle"] for row in warehouse.run(close_statement(project, through, person, reason))
+    ]
+    if obstacles:
         more = [f"and {len(obstacles) - _DATES_NAMED:,} more"] * (len(obstacles) > _DATES_NAMED)
         raise InputError("\n- ".join(["Nothing was closed, since:", *obstacles[:_DATES_NAMED], *more]))
     return closed_tables(warehouse)
+
+
+def _unread(warehouse: Warehouse, through: date) -> list[str]:
+    """Loaded files, and rows that arrived by that date. Later rows never stop coming, and become adjustments."""
+    project = warehouse.project
+    upstream = plan_of(project).upstream_of([name for name, gold in project.gold.items() if gold.signed])
+    if not (sources := [each for each in project.sources.values() if each.feeds in upstream and each.append_only]):
+        return []
+    reached = warehouse.ask("pipeline/read_so_far.sql")[0]["last_instant"]
+    run = Run("close", Window.of_days(min(reached.date(), through) if reached else date.min, through))
+    return [
+        f"{day['source_table']} has changes of {day['arrival_date']} that no run has read. Run that day first"
+        for day in planning.due_days(warehouse, run, sources)
+    ]
 
 
 def reopen(warehouse: Warehouse, first: date, person: str, reason: str) -> list[Row]:

@@ -27,8 +27,13 @@ def why_signed(warehouse: Warehouse, gold: Gold, period: tuple[date, date], page
     totals = [{"number": name, **_totals(summary, name)} for name in numbers]
     nothing = "It has never shown a row of that period."
     return [
-        Section(f"{gold.name}.totals", f"{gold.name}: what is shown, and what is known now", totals, nothing),
-        Section(f"{gold.name}.publications", f"{gold.name}: each change", [*map(_shown, summary)][::-1], nothing),
+        Section(f"{gold.name}.totals", f"{gold.name}: each column summed over the period", totals, nothing),
+        Section(
+            f"{gold.name}.publications",
+            f"{gold.name}: each change to those sums",
+            [*map(_shown, summary)][::-1],
+            nothing,
+        ),
         page.section(
             f"{gold.name}.keys", f"{gold.name}: by key, latest and largest first", [*map(_shown, by_key)], nothing
         ),

@@ -1,15 +1,20 @@
 {#- Starts a transaction that conflicts with every other writer. Its number is the script's `_lh_version`.
-    It fails if `is_outdated` holds of the state. If `unless` holds, the script ends with `then`, and has made no one wait. -#}
-{% macro begin(is_outdated="", unless="", then="") -%}
+    It fails if `is_outdated` holds of the state. If the conditions in `unless` hold, which it tries in turn, the script ends
+    with `then`, and has made no one wait. -#}
+{% macro begin(is_outdated="", unless=[], then="") -%}
 DECLARE _lh_version INT64;
 
+{% for condition in unless %}
+{{ "  " * loop.index0 }}IF {{ condition }} THEN
+{% endfor %}
 {% if unless %}
-IF {{ unless }} THEN
 {% if then %}
-  {{ then | indent(2) }}
+{{ then | indent(2 * unless | length, first=true) }}
 {% endif %}
-  RETURN;
-END IF;
+{{ "  " * unless | length }}RETURN;
+{% for _ in unless %}
+{{ "  " * loop.revindex0 }}END IF;
+{% endfor %}
 
 {% endif %}
 BEGIN TRANSACTION;

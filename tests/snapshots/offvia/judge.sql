@@ -2,8 +2,8 @@ DECLARE pending_dates ARRAY<DATE>;
 DECLARE _lh_version INT64;
 
 IF EXISTS (SELECT 1 FROM `local.offvia_ops.state` WHERE gold_rules = @gold_rules AND marked_by = @gold_rules)
-  AND NOT EXISTS (SELECT 1 FROM (SELECT state FROM `local.offvia_ops.dates` UNION ALL SELECT state FROM `local.offvia_ops.whole_tables`) WHERE state != 'CURRENT')
-  AND NOT EXISTS (
+  AND NOT EXISTS (SELECT 1 FROM (SELECT state FROM `local.offvia_ops.dates` UNION ALL SELECT state FROM `local.offvia_ops.whole_tables`) WHERE state != 'CURRENT') THEN
+  IF NOT EXISTS (
 WITH offences AS (
 SELECT
   'row_accounting' AS check_name, _lh_offender.business_date, TO_JSON_STRING(_lh_offender) AS detail,
@@ -219,24 +219,25 @@ FULL JOIN (
 GROUP BY check_name, business_date
 HAVING MAX(summaries.fingerprint) IS DISTINCT FROM MAX(judged.fingerprint)
 ) THEN
-  SELECT
-    IF(state = 'CLEARED' AND failed_audit IS NULL, 'cleared', IF(state = 'WAITING', 'waiting', 'held')) AS kind,
-    CAST(business_date AS STRING) AS name,
-    0 AS amount,
-    NULLIF(IF(state = 'CLEARED', failed_audit, reason), 'not judged yet') AS reason
-  FROM `local.offvia_ops.dates`
-  WHERE state != 'CURRENT'
-  UNION ALL
-  SELECT 'to build', '', cleared, CAST(NULL AS STRING) FROM (SELECT
-    (SELECT COUNT(*) FROM `local.offvia_ops.dates` WHERE state = 'CLEARED')
-    + (SELECT COUNT(*) FROM `local.offvia_ops.table_dates` AS table_dates INNER JOIN `local.offvia_ops.dates` AS dates USING (business_date, version) WHERE dates.state != 'CURRENT' AND table_dates.state = 'CLEARED')
-    + (SELECT COUNT(*) FROM `local.offvia_ops.whole_tables` WHERE state = 'CLEARED') AS cleared)
-  UNION ALL
-  SELECT 'finding', check_name, 0, TO_JSON_STRING(STRUCT(`business_date` AS `business_date`, `outcome` AS `outcome`, `offenders` AS `offenders`, `examples` AS `examples`, `fingerprint` AS `fingerprint`))
-  FROM `local.offvia_ops.verdicts`
-  LEFT JOIN `local.offvia_ops.dates` USING (business_date, version)
-  WHERE stage IS NULL AND outcome != 'PASSED' AND (business_date IS NULL OR state != 'CURRENT');
-  RETURN;
+    SELECT
+      IF(state = 'CLEARED' AND failed_audit IS NULL, 'cleared', IF(state = 'WAITING', 'waiting', 'held')) AS kind,
+      CAST(business_date AS STRING) AS name,
+      0 AS amount,
+      NULLIF(IF(state = 'CLEARED', failed_audit, reason), 'not judged yet') AS reason
+    FROM `local.offvia_ops.dates`
+    WHERE state != 'CURRENT'
+    UNION ALL
+    SELECT 'to build', '', cleared, CAST(NULL AS STRING) FROM (SELECT
+      (SELECT COUNT(*) FROM `local.offvia_ops.dates` WHERE state = 'CLEARED')
+      + (SELECT COUNT(*) FROM `local.offvia_ops.table_dates` AS table_dates INNER JOIN `local.offvia_ops.dates` AS dates USING (business_date, version) WHERE dates.state != 'CURRENT' AND table_dates.state = 'CLEARED')
+      + (SELECT COUNT(*) FROM `local.offvia_ops.whole_tables` WHERE state = 'CLEARED') AS cleared)
+    UNION ALL
+    SELECT 'finding', check_name, 0, TO_JSON_STRING(STRUCT(`business_date` AS `business_date`, `outcome` AS `outcome`, `offenders` AS `offenders`, `examples` AS `examples`, `fingerprint` AS `fingerprint`))
+    FROM `local.offvia_ops.verdicts`
+    LEFT JOIN `local.offvia_ops.dates` USING (business_date, version)
+    WHERE stage IS NULL AND outcome != 'PASSED' AND (business_date IS NULL OR state != 'CURRENT');
+    RETURN;
+  END IF;
 END IF;
 
 BEGIN TRANSACTION;

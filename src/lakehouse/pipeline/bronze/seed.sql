@@ -16,7 +16,7 @@ FROM (
 LEFT JOIN {{ ops.seeds }} AS applied USING (table_name, row_key)
 WHERE seeds.row_hash IS DISTINCT FROM applied.row_hash
 {% endset %}
-{{ begin(unless="NOT EXISTS (\n" ~ unapplied ~ ")") }}
+{{ begin(unless=["NOT EXISTS (\n" ~ unapplied ~ ")"]) }}
 
 CREATE TEMP TABLE unapplied AS
 {{ unapplied | trim }};

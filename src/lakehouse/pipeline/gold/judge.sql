@@ -21,10 +21,12 @@ FULL JOIN (
 GROUP BY check_name, business_date
 HAVING MAX(summaries.fingerprint) IS DISTINCT FROM MAX(judged.fingerprint)
 {%- endset %}
-{% set nothing_to_judge %}
+{% set nothing_is_pending %}
 {{ has_same_rules }}
   AND NOT EXISTS (SELECT 1 FROM (SELECT state FROM {{ ops.dates }} UNION ALL SELECT state FROM {{ ops.whole_tables }}) WHERE state != 'CURRENT')
-  AND NOT EXISTS (
+{%- endset %}
+{% set nothing_is_found_anew %}
+NOT EXISTS (
 WITH offences AS (
 {{ offences_of(whole_checks) }}
 )
@@ -33,7 +35,7 @@ WITH offences AS (
 )
 {%- endset %}
 DECLARE pending_dates ARRAY<DATE>;
-{{ begin(unless=nothing_to_judge if can_end_early else "", then=result_of_judge()) }}
+{{ begin(unless=[nothing_is_pending, nothing_is_found_anew] if can_end_early else [], then=result_of_judge()) }}
 
 -- 1. Find the pending dates. Under changed rules, that is all of them.
 

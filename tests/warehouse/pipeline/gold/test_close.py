@@ -93,6 +93,18 @@ def test_an_adjustment_passes_the_gates_and_a_date_that_is_not_current_cannot_be
         closes.close(lake.warehouse, day(1), "finance", "too soon")
 
 
+@pytest.mark.parametrize("sent", ["01 23:00", "02 09:00"])
+def test_a_date_cannot_be_closed_while_rows_that_had_arrived_by_then_are_unread(lake, sent):
+    lake.insert(("raw_sales", {"id": "C", "d": "2026-10-01", "shop": "north", "amount": 11, "sent": at(sent)}))
+    with pytest.raises(InputError, match=f"raw_sales has changes of 2026-10-{sent[:2]} that no run has read"):
+        closes.close(lake.warehouse, day(2), "finance", "too soon")
+    lake.insert(("raw_sales", {"id": "D", "d": "2026-10-01", "shop": "north", "amount": 1, "sent": at("03 09:00")}))
+    run(lake, 2)
+    closes.close(lake.warehouse, day(2), "finance", "what arrives later is an adjustment")
+    run(lake, 3)
+    assert (by_month(lake, "revenue")[10], by_month(lake, "revenue_adjustments")) == (11, {10: 1})
+
+
 def test_it_stands_through_a_refresh_a_changed_model_and_a_dropped_table(lake, tmp_path):
     lake = lake.variant(tmp_path, "dataform/definitions/revenue.sqlx", "SUM(amount)", "2 * SUM(amount)")
     lake.gold()
