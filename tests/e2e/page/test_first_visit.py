@@ -91,7 +91,7 @@ def test_unpausing_in_any_order_ends_green_and_the_page_follows_a_gap_and_a_brok
 
     open_page()
     for tab in ("Tables", "Checks", "Sources", "Quarantine", "Catalogue"):
-        shown.get_by_role("link", name=tab, exact=True).click()
+        shown.get_by_role("navigation").get_by_role("link", name=tab, exact=True).click()
         expect(shown.locator("header [aria-current]")).to_have_text(tab)
     expect(shown.locator("#lineage a.gold")).to_contain_text("daily")
     page.context.clear_cookies()
