@@ -144,12 +144,14 @@ def exact_numerics(emulator):
 def date_arithmetic(emulator):
     sql = "SELECT day + 1 FROM UNNEST(GENERATE_DATE_ARRAY('2026-01-31', DATE_ADD('2026-01-30', INTERVAL 1 DAY))) AS day"
     assert emulator.rows(sql) == [(date(2026, 2, 1),)]
+    assert emulator.rows("SELECT LAST_DAY(DATE '2026-06-01', ISOYEAR)") == [(date(2027, 1, 3),)]
 
 
 @probe
 def safe_calls(emulator):
-    sql = "SELECT SAFE.DATE_ADD(day, INTERVAL 1 MONTH) FROM UNNEST([DATE '2026-01-31', DATE '9999-12-31']) AS day"
-    assert emulator.rows(sql) == [(date(2026, 2, 28),), (None,)]
+    sql = "SELECT CAST(SAFE.DATE_ADD(day, INTERVAL 1 MONTH) AS STRING)"
+    days = "UNNEST([DATE '2026-01-31', DATE '9999-12-31']) AS day"
+    assert emulator.rows(f"{sql} FROM {days}") == [("2026-02-28",), (None,)]
 
 
 @probe
@@ -161,8 +163,8 @@ def rename_columns(emulator):
 
 @probe
 def safe_conversions(emulator):
-    sql = "SELECT CAST(SAFE.DATE_FROM_UNIX_DATE(n) AS STRING), UNIX_SECONDS(SAFE.TIMESTAMP_MILLIS(n))"
-    assert emulator.rows(f"{sql} FROM UNNEST([2000]) AS n") == [("1975-06-24", 2)]
+    sql = "SELECT CAST(SAFE.DATE_FROM_UNIX_DATE(n) AS STRING), UNIX_SECONDS(SAFE.TIMESTAMP_MILLIS(2 * n))"
+    assert emulator.rows(f"{sql} FROM UNNEST([2000]) AS n") == [("1975-06-24", 4)]
 
 
 @probe
