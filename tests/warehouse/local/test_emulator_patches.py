@@ -168,6 +168,12 @@ def safe_conversions(emulator):
 
 
 @probe
+def translate_arguments_once(emulator):
+    sql = "SELECT PARSE_DATE('%Y%m%d', ['20260101', '20260202'][SAFE_OFFSET(0)])"
+    assert emulator.rows(sql) == [(date(2026, 1, 1),)]
+
+
+@probe
 def assign_arrays(emulator):
     script = "CREATE TEMP TABLE lists AS SELECT [1] AS list; UPDATE lists SET list = [2, 3] WHERE TRUE; "
     assert emulator.rows(script + "SELECT list FROM lists") == [([2, 3],)]

@@ -93,6 +93,7 @@ def test_each_function_and_operator(client, kind, variants):
 def test_types_are_followed_through_each_kind_of_relation(client):
     both = Comparison(client, seed=0)
     expressions = ["ROUND(usd * k / 30, 2)", "usd * rate * rate", "units / (rate + 1)", "day + k", "due - 1"]
+    expressions += ["DATE_ADD(clock, INTERVAL k WEEK)"]
     found = (both.differences(expressions, each, is_temporary=number % 2) for number, each in enumerate(RELATIONS))
     require_none([line for lines in found for line in lines])
 
@@ -109,7 +110,8 @@ def test_edges(client):
         "TIMESTAMP(DATETIME '2026-03-08 02:30:00', zone)", "TIMESTAMP_TRUNC('2026-11-01 06:30:00', HOUR, zone)",
         "DATE_TRUNC(seen, WEEK(MONDAY), '+05:30')", "LAST_DAY(day, ISOYEAR)", "'2026-01-31' + k",
         "(WITH a AS (SELECT NUMERIC '1' AS k) SELECT k / 7 FROM a)", "(SELECT usd / 7 FROM (SELECT 1 AS usd))",
-        f"{big} * {big}",
+        f"{big} * {big}", "SAFE_NEGATE((SELECT AVG(part) FROM UNNEST([usd, rate]) AS part))",
+        "LAST_VALUE(SAFE.SQRT(rate) IGNORE NULLS) OVER (ORDER BY id)",
     ]))  # fmt: skip
 
 

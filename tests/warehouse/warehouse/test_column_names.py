@@ -103,7 +103,9 @@ def test_every_statement_passes_the_type_check_with_columns_of_its_own_names(usu
         project = Project(write(root, bare_names(usual[name])))
         analyzer = analyzer_with_candidates(project)
         statement = statements_of(project)[name]()
-        if statement.sql.startswith(("SELECT", "WITH")) or name.startswith("gates."):
+        # A table's totals go to a chart, so nobody sees the names of their columns.
+        is_shown = statement.sql.startswith(("SELECT", "WITH")) and not name.startswith("operate.table_totals")
+        if is_shown or name.startswith("gates."):
             assert "_lh_" not in " ".join(analyzer.columns_of(statement.sql, statement.parameter_types)), name
         else:
             analyzer.check(statement.sql, statement.parameter_types)

@@ -95,6 +95,9 @@ def _correct(node: Any, types: Inference) -> None:
             _correct_format(node, types)
         case exp.PercentileCont() if types.of(node) == "FLOAT64":
             _coerce(node.this, "FLOAT64", types)
+        case exp.Anonymous() if function_of(node) == "safe_negate" and types.of(node) in ("FLOAT64", *DECIMALS):
+            # Only an INT64 can overflow here, and DuckDB's TRY takes no subquery.
+            node.replace(cast(exp.Neg(this=exp.paren(node.expressions[0], copy=False)), types.of(node)))
         case exp.Sign() if types.of(node) in DECIMALS:
             wrapped(node, cast, types.of(node))
         case _ if (arguments := operands(node)) and (_is_arithmetic(node) or any(map(_is_fraction, arguments))):

@@ -59,6 +59,7 @@ _SCALARS = {
     exp.DType.DECIMAL: "NUMERIC",
     exp.DType.BIGDECIMAL: "BIGNUMERIC",
     exp.DType.TIMESTAMP: "DATETIME",
+    exp.DType.TIMESTAMPNTZ: "DATETIME",
     exp.DType.TIMESTAMPTZ: "TIMESTAMP",
     exp.DType.UNKNOWN: None,
 }

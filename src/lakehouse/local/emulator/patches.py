@@ -136,6 +136,15 @@ def safe_conversions() -> None:
 
 
 @patch
+def translate_arguments_once() -> None:
+    """sqlglot prints the arguments of PARSE_DATE and others, and reads them back, which can move an OFFSET on."""
+
+    @wrap(exp, "cast")
+    def cast(original: Any, expression: Any, *rest: Any, **options: Any) -> Any:
+        return original(exp.Var(this=expression) if isinstance(expression, str) else expression, *rest, **options)
+
+
+@patch
 def assign_arrays() -> None:
     """UPDATE may set a column to an array. The emulator takes that for a comparison, and refuses it."""
 

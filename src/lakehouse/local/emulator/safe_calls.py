@@ -5,6 +5,7 @@
 from typing import Any
 
 from local_bigquery.sql import rules
+from local_bigquery.sql.dialect import BigQueryDialect
 from patches import patch
 from sqlglot import exp
 
@@ -25,6 +26,23 @@ def safe_calls() -> None:
     """The emulator computes the arguments apart, to keep their errors, and takes date parts and casts for arguments."""
     rules.STATEMENT_RULES.insert(0, _mark)
     rules.NODE_RULES.insert(0, _try_whole)
+    _parse_before_ignore_nulls()
+
+
+def _parse_before_ignore_nulls() -> None:
+    """sqlglot takes SAFE for a table if IGNORE NULLS or RESPECT NULLS follows the call."""
+    original = BigQueryDialect.Parser._parse_column_ops
+
+    def parse(parser: Any, this: Any) -> Any:
+        name_index, parsed = parser._index + 1, original(parser, this)
+        is_safe = isinstance(parsed, exp.Column | exp.Dot) and this and this.name.upper() == "SAFE"
+        if is_safe and any(isinstance(part, exp.IgnoreNulls | exp.RespectNulls) for part in parsed.iter_expressions()):
+            parser._retreat(name_index)
+            parsed = parser._parse_function(any_token=True)
+            parsed.set("this", exp.SafeFunc(this=parsed.this))
+        return parsed
+
+    BigQueryDialect.Parser._parse_column_ops = parse
 
 
 def _mark(tree: Any, context: Any) -> Any:
