@@ -99,6 +99,18 @@ def merge_in_transaction(emulator):
 
 
 @probe
+def merge_with_full_row_access(emulator):
+    table = emulator.table("guarded")
+    for name, condition in {"nothing": "FALSE", "everything": "TRUE"}.items():
+        emulator.rows(
+            f"CREATE ROW ACCESS POLICY {name} ON {table} GRANT TO ('allAuthenticatedUsers') FILTER USING ({condition})"
+        )
+        assert len(emulator.rows(f"SELECT id FROM {table}")) == (condition == "TRUE")
+    emulator.rows(f"MERGE {table} T USING (SELECT 1 AS id) S ON T.id = S.id WHEN MATCHED THEN UPDATE SET text = 'new'")
+    assert emulator.rows(f"SELECT text FROM {table}") == [("new",)]
+
+
+@probe
 def safe_functions_in_merge(emulator):
     table = emulator.table("parsed")
     emulator.rows(

@@ -18,7 +18,7 @@ from typing import Any
 import duckdb
 from local_bigquery import app
 from local_bigquery.api import uploads
-from local_bigquery.catalog import tables
+from local_bigquery.catalog import row_access, tables
 from local_bigquery.engine import database, types
 from local_bigquery.errors import BigQueryError, from_exception, not_found
 from local_bigquery.jobs import merge, runner, store
@@ -113,6 +113,18 @@ def merge_in_transaction() -> None:
             return True
 
         return original(Intercepted(cursor, allow), *rest)
+
+
+@patch
+def merge_with_full_row_access() -> None:
+    """A caller whose filter is TRUE may MERGE. The emulator puts a subquery for the table, which has no row ids."""
+
+    @wrap(row_access, "predicate")
+    def predicate(original: Any, *table: str) -> Any:
+        condition = original(*table)
+        filters = exp.condition(condition or "TRUE", dialect="bigquery").unnest()
+        granted = filters.flatten() if isinstance(filters, exp.Or) else [filters]
+        return None if exp.true() in granted else condition
 
 
 @patch
