@@ -34,7 +34,7 @@ SET
     ),
     @silver_rules, 'mixed'
   ),
-  erasable_columns = ARRAY(SELECT DISTINCT entry FROM UNNEST(ARRAY_CONCAT(IFNULL(erasable_columns, ARRAY<STRING>[]), @erasable_columns)) AS entry),
+  erasable_columns = ARRAY(SELECT DISTINCT entry FROM UNNEST(ARRAY_CONCAT(IFNULL(erasable_columns, ARRAY<STRING>[]), IFNULL(@erasable_columns, ARRAY<STRING>[]))) AS entry),
   erased_subjects = erased_subjects + (
     SELECT COUNT(*) FROM ({{ subjects }} EXCEPT DISTINCT SELECT subject FROM {{ ops.erasures }})
   )
