@@ -167,6 +167,17 @@ def safe_calls(emulator):
 
 
 @probe
+def safe_arithmetic(emulator):
+    assert emulator.rows("SELECT SAFE_ADD((SELECT MAX(n) FROM UNNEST([1, 2]) AS n), 1)") == [(3,)]
+
+
+@probe
+def safe_before_ignore_nulls(emulator):
+    sql = "SELECT LAST_VALUE(SAFE.SQRT(n) IGNORE NULLS) OVER (ORDER BY n DESC) FROM UNNEST([4, -1]) AS n"
+    assert emulator.rows(sql) == [(2.0,), (2.0,)]
+
+
+@probe
 def rename_columns(emulator):
     table = f"`local.{emulator.table('renamed')}`"
     renames = "RENAME COLUMN IF EXISTS id TO number, RENAME COLUMN IF EXISTS gone TO x, RENAME COLUMN text TO words"

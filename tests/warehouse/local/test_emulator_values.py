@@ -112,6 +112,9 @@ def test_edges(client):
         "(WITH a AS (SELECT NUMERIC '1' AS k) SELECT k / 7 FROM a)", "(SELECT usd / 7 FROM (SELECT 1 AS usd))",
         f"{big} * {big}", "SAFE_NEGATE((SELECT AVG(part) FROM UNNEST([usd, rate]) AS part))",
         "LAST_VALUE(SAFE.SQRT(rate) IGNORE NULLS) OVER (ORDER BY id)",
+        "SAFE_NEGATE((SELECT k))", "SAFE_ADD((SELECT k), 9223372036854775807)", "SAFE_SUBTRACT(k, (SELECT 1.5))",
+        "SAFE_MULTIPLY(SUM(k) OVER (), 2)", "SAFE_ADD(2000000000, 2000000000)", "SAFE_MULTIPLY(k, NULL)",
+        "2000000000 + 2000000000", "SAFE_MULTIPLY(IF(k > 0, 100000, 200000), 100000)",
     ]))  # fmt: skip
 
 

@@ -47,6 +47,7 @@ _NAMES: dict[type, str] = {exp.Mul: "*", exp.Div: "/", exp.IntDiv: "DIV", exp.Po
 _NAMES |= {exp.Sqrt: "SQRT", exp.Exp: "EXP", exp.Ln: "LN", exp.Log: "LOG"}
 _SAFE_NAMES = {"safe_add": "+", "safe_subtract": "-", "safe_multiply": "*", exp.SafeDivide: "/"}
 _MACROS = {"*": "_multiply", "/": "_divide"}
+_MAY_OVERFLOW = (exp.Add, exp.Sub, exp.Mul, "safe_add", "safe_subtract", "safe_multiply")
 _ROUNDING = (exp.Round, exp.Trunc, exp.Floor, exp.Ceil)
 _OTHER_ARITHMETIC = (exp.Add, exp.Sub, exp.Mod, exp.Avg, "generate_array", *_ROUNDING)
 
@@ -95,9 +96,6 @@ def _correct(node: Any, types: Inference) -> None:
             _correct_format(node, types)
         case exp.PercentileCont() if types.of(node) == "FLOAT64":
             _coerce(node.this, "FLOAT64", types)
-        case exp.Anonymous() if function_of(node) == "safe_negate" and types.of(node) in ("FLOAT64", *DECIMALS):
-            # Only an INT64 can overflow here, and DuckDB's TRY takes no subquery.
-            node.replace(cast(exp.Neg(this=exp.paren(node.expressions[0], copy=False)), types.of(node)))
         case exp.Sign() if types.of(node) in DECIMALS:
             wrapped(node, cast, types.of(node))
         case _ if (arguments := operands(node)) and (_is_arithmetic(node) or any(map(_is_fraction, arguments))):
@@ -119,7 +117,7 @@ def _correct_operation(node: Any, types: Inference) -> None:
     kind, function = types.shared(node), function_of(node)
     if kind == "INT64" and function in _ROUNDING:
         kind = "FLOAT64"
-    elif kind == "INT64" and function not in (exp.Add, exp.Sub, exp.Mul):
+    elif kind == "INT64" and function not in _MAY_OVERFLOW:
         return
     if function is exp.Avg:
         if kind in DECIMALS:
@@ -142,7 +140,7 @@ def _coerce(node: Any, kind: Type, types: Inference) -> None:
     elif kind == "FLOAT64" and given in DECIMALS:  # DuckDB's own conversion may miss the nearest float.
         wrapped(node, lambda value: cast(cast(value, "STRING"), kind))
     elif kind == given == "INT64":  # DuckDB's may have 32 bits, and overflow there.
-        if not node.is_number:
+        if not node.is_number or isinstance(node.parent, exp.Anonymous):
             wrapped(node, cast, kind)
     elif kind in ("FLOAT64", *DECIMALS) and given in ("NULL", "INT64", *DECIMALS) and given != kind:
         wrapped(node, cast, kind)

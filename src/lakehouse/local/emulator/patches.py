@@ -121,8 +121,9 @@ def merge_with_full_row_access() -> None:
 
     @wrap(row_access, "predicate")
     def predicate(original: Any, *table: str) -> Any:
-        condition = original(*table)
-        filters = exp.condition(condition or "TRUE", dialect="bigquery").unnest()
+        if (condition := original(*table)) is None:
+            return None
+        filters = exp.condition(condition, dialect="bigquery").unnest()
         granted = filters.flatten() if isinstance(filters, exp.Or) else [filters]
         return None if exp.true() in granted else condition
 

@@ -1,4 +1,4 @@
-"""Corrects calls with the SAFE prefix, which a column's `sql` puts before any function."""
+"""Corrects SAFE_ADD and its kin, and the SAFE prefix, which a column's `sql` puts before any function."""
 
 # mypy: disable-error-code="import-not-found, untyped-decorator"
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from local_bigquery.sql import rules
 from local_bigquery.sql.dialect import BigQueryDialect
-from patches import patch
+from patches import WHEN_OPENED, patch
 from sqlglot import exp
 
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg)
@@ -26,10 +26,28 @@ def safe_calls() -> None:
     """The emulator computes the arguments apart, to keep their errors, and takes date parts and casts for arguments."""
     rules.STATEMENT_RULES.insert(0, _mark)
     rules.NODE_RULES.insert(0, _try_whole)
-    _parse_before_ignore_nulls()
 
 
-def _parse_before_ignore_nulls() -> None:
+@patch
+def safe_arithmetic() -> None:
+    """The emulator puts the operands inside DuckDB's TRY, which takes no subquery and would hide their own errors."""
+    operations = {
+        "safe_add(a, b)": ("{'a': a, 'b': b}", "_given['a'] + _given['b']"),
+        "safe_subtract(a, b)": ("{'a': a, 'b': b}", "_given['a'] - _given['b']"),
+        "safe_multiply(a, b)": ("{'a': a, 'b': b}", "_given['a'] * _given['b']"),
+        "safe_negate(a)": ("a", "-_given"),
+    }
+
+    def define(connection: Any) -> None:
+        for call, (operands, result) in operations.items():
+            body = f"list_transform([{operands}], lambda _given: TRY({result}))[1]"
+            connection.execute(f"CREATE OR REPLACE MACRO bq.main.{call} AS {body}")
+
+    WHEN_OPENED.append(define)
+
+
+@patch
+def safe_before_ignore_nulls() -> None:
     """sqlglot takes SAFE for a table if IGNORE NULLS or RESPECT NULLS follows the call."""
     original = BigQueryDialect.Parser._parse_column_ops
 
