@@ -13,7 +13,7 @@ SELECT _lh_version, 'reopen', '{{ closed.name }}', 0, COUNT(*), CURRENT_TIMESTAM
 DELETE FROM {{ closed }} WHERE `{{ contract.date }}` > @through;
 
 {% endfor %}
--- A table is not closed at all once none of its dates is.
+-- A table is not closed at all once none of its dates is. An earlier close stands, though, even of a month with no rows.
 INSERT INTO {{ ops.closes }} (table_name, date_column, action, closed_through, person, reason, version, ordered_at)
 SELECT
   table_name, date_column, 'reopen',
@@ -23,7 +23,8 @@ SELECT
 {% for contract in project.gold.values() if contract.signed %}
       WHEN '{{ contract.name }}' THEN EXISTS (SELECT 1 FROM {{ tables.closed_table(project, contract) }})
 {% endfor %}
-    END OR EXISTS (SELECT 1 FROM {{ ops.dates }} WHERE business_date <= @through),
+    END OR EXISTS (SELECT 1 FROM {{ ops.dates }} WHERE business_date <= @through)
+    OR table_name IN (SELECT table_name FROM {{ ops.closes }} WHERE action = 'close' AND closed_through <= @through),
     @through, NULL
   ),
   @person, @reason, _lh_version, CURRENT_TIMESTAMP()

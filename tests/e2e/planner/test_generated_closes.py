@@ -3,7 +3,7 @@
 import random
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -43,7 +43,8 @@ def with_holds(seed):
 class Story:
     def __init__(self, lake, case, seed):
         self.lake, self.case, self.rng = lake, case, random.Random(seed)
-        self.through, self.closed, self.left_behind = date.min, {name: [] for name in GOLD}, []
+        self.through, self.closed = dict.fromkeys(GOLD, date.min), {name: [] for name in GOLD}
+        self.first_close, self.left_behind = date.max, []
 
     def go_on(self, last_step):
         """A run that is killed after that step. A build that it leaves behind is published later."""
@@ -59,14 +60,23 @@ class Story:
 
     def close_or_reopen(self):
         on = date(2026, 9, self.rng.randint(1, 7))
-        if on <= self.through:
-            closes.reopen(self.lake.warehouse, on, "tester", "restated")
-            self.through = date.fromordinal(on.toordinal() - 1)
-            self.closed = {name: [row for row in rows if row[0] < on] for name, rows in self.closed.items()}
+        if on <= max(self.through.values()):
+            self.reopen(on)
         else:
             with suppress(InputError):  # One of those dates is not current.
                 closes.close(self.lake.warehouse, on, "tester", "signed", needs_windows=False)
-                self.through, self.closed = on, {name: self.shown(name, lambda d: d <= on) for name in GOLD}
+                self.through, self.first_close = dict.fromkeys(GOLD, on), min(self.first_close, on)
+                self.closed = {name: self.shown(name, lambda d: d <= on) for name in GOLD}
+
+    def reopen(self, on):
+        still_closed = {row["table_name"] for row in closes.reopen(self.lake.warehouse, on, "tester", "restated")}
+        for name in GOLD:
+            self.closed[name] = [row for row in self.closed[name] if row[0] < on]
+            if name in still_closed:
+                self.through[name] = min(self.through[name], on - timedelta(days=1))
+            elif self.through[name] != date.min:
+                assert not self.closed[name] and on <= self.first_close, "an earlier date was opened too"
+                self.through[name] = date.min
 
     def shown(self, name, is_wanted):
         return [row for row in self.lake.tuples(f"SELECT d, k, v FROM {{gold}}.{name}") if is_wanted(row[0])]
@@ -76,11 +86,11 @@ class Story:
             self.assert_promises_of(name)
 
     def assert_promises_of(self, name):
-        lake = self.lake
+        lake, through = self.lake, self.through[name]
         adjusted, right = lake.tuples(ADJUSTED % (name, name)), lake.tuples(comparisons(self.case)[name][1])
         versions = lake.tuples(f"SELECT d, k, v FROM {{gold}}.{name}_versions")
         assert [row for row in adjusted + versions if abs(row[2]) >= POISON] == [], "it shows a row that failed"
-        assert self.shown(name, lambda d: d <= self.through) == self.closed[name], "a closed row has changed"
+        assert self.shown(name, lambda d: d <= through) == self.closed[name], "a closed row has changed"
 
         status = dict(lake.tuples(STATUS % name))
 
@@ -90,7 +100,7 @@ class Story:
             ]
 
         assert current(adjusted) == current(right), "rows and adjustments do not add up to the SELECT"
-        assert current(self.shown(name, bool), self.through) == current(right, self.through)
+        assert current(self.shown(name, bool), through) == current(right, through)
 
 
 @pytest.fixture(scope="module")

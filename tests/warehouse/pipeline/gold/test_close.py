@@ -82,6 +82,20 @@ def test_late_rows_become_adjustments_which_raise_an_alert_and_a_reopening_resta
     ]
 
 
+def test_a_month_that_was_closed_with_no_rows_stays_closed_when_the_next_is_reopened(_lake):
+    lake, august = _lake.reset(), closes.period_of("2026-08")
+    run(lake, 1, ("A", "09-10", "north", 100))
+    closes.close(lake.warehouse, SEPTEMBER[1], "finance", "signed")
+    assert closes.reopen(lake.warehouse, SEPTEMBER[0], "finance", "restated") == []
+    lake.gold()
+
+    closes.close(lake.warehouse, august[1], "finance", "nothing was sold")
+    closes.close(lake.warehouse, SEPTEMBER[1], "finance", "signed")
+    closes.reopen(lake.warehouse, SEPTEMBER[0], "finance", "restated")
+    run(lake, 2, ("late", "08-31", "north", 7))
+    assert (by_month(lake, "revenue"), by_month(lake, "revenue_adjustments")) == ({9: 100}, {8: 7})
+
+
 def test_an_adjustment_passes_the_gates_and_a_date_that_is_not_current_cannot_be_closed(lake):
     run(lake, 2, ("huge", "09-10", "north", 50_000), ("D", "10-01", "north", 9000))
     assert (by_month(lake, "revenue_adjustments"), lake.not_current()["revenue"]) == ({}, [1, 10])
