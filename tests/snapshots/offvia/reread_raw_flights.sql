@@ -294,7 +294,7 @@ FROM (
       FROM `local.offvia_quarantine.quarantine_invalid_flights`
       WHERE (DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL) AND source_table = 'raw_flights' AND NOT IFNULL((DATE(arrived_at) IN UNNEST(_lh_days) OR arrived_at IS NULL AND DATE '0001-01-01' IN UNNEST(_lh_days)), FALSE)
     ))
-    WHERE record_id IN (SELECT record_id FROM _lh_present UNION ALL SELECT record_id FROM `local.offvia_ops.repeats` WHERE source_table = 'raw_flights' AND (DATE(arrived_at) IN UNNEST(_lh_days) OR arrived_at IS NULL AND DATE '0001-01-01' IN UNNEST(_lh_days)))
+    WHERE record_id IN (SELECT record_id FROM _lh_present UNION ALL SELECT record_id FROM _lh_missing UNION ALL SELECT record_id FROM `local.offvia_ops.repeats` WHERE source_table = 'raw_flights' AND (DATE(arrived_at) IN UNNEST(_lh_days) OR arrived_at IS NULL AND DATE '0001-01-01' IN UNNEST(_lh_days)))
   )
 )
 WINDOW _lh_deliveries AS (

@@ -131,7 +131,7 @@ CREATE TEMP TABLE {{ intake.ranked }} AS
     SELECT * FROM _lh_missing
     UNION ALL
     SELECT * FROM ({{ parts.stored(intake, elsewhere) | indent(4) }})
-    WHERE record_id IN (SELECT record_id FROM _lh_present UNION ALL {{ repeated_here }})
+    WHERE record_id IN (SELECT record_id FROM _lh_present UNION ALL SELECT record_id FROM _lh_missing UNION ALL {{ repeated_here }})
 {% endcall %};
 
 -- 4. Make the records and the quarantine what that says.

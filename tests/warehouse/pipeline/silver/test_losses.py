@@ -14,6 +14,7 @@ from lakehouse.pipeline.silver import planning
 from lakehouse.provision.setup import notice_losses, set_up
 from tests.support.lake import day
 from tests.support.market_fixtures import order
+from tests.support.rows import at, booking
 
 COUNTS = (
     "SELECT EXTRACT(DAY FROM arrival_date), bronze_rows, accepted, duplicates, quarantined, missing_rows "
@@ -219,3 +220,19 @@ def test_records_that_are_lost_after_their_bronze_expired_block_gold(market):
     market.sql("DELETE FROM {bronze}.raw_orders WHERE TRUE; DROP TABLE {silver}.records_orders")
     market.with_setup(9)
     assert (market.daily(), market.status()["2026-10-01"]) == ({1: 10}, ("HELD", "row_accounting"))
+
+
+@pytest.mark.parametrize("lost_day", [1, 6], ids=["the rejected copy", "the accepted copy"])
+def test_a_lost_row_does_not_take_its_copy_on_another_day_with_it(lake, lost_day):
+    """On the 1st, the events of A and C lie in the future. So those are rejected then, and accepted on the 6th."""
+    events = [booking("A", "06 03:00"), booking("B", "01 03:00"), booking("C", "06 03:00")]
+    for arrival_day in (1, 6):
+        for minute, (table, values) in enumerate(events):
+            lake.insert((table, values | {"ingestion_timestamp": at(f"{arrival_day:02} 04:{minute:02}")}))
+        lake.accept(arrival_day, sources=["raw_flight_bookings"])
+    lake.sql(f"DELETE FROM {{bronze}}.raw_flight_bookings WHERE ingestion_timestamp = '2026-10-{lost_day:02} 04:00:00'")
+    lake.accept(lost_day, sources=["raw_flight_bookings"])
+
+    assert lake.tuples("SELECT booking_id FROM {silver}.records_bookings") == [("A",), ("B",), ("C",)]
+    assert lake.tuples("SELECT booking_id FROM {quarantine}.quarantine_invalid_bookings") == [("A",), ("C",)]
+    assert lake.tuples(COUNTS) == [(1, 3, 1, 0, 2, int(lost_day == 1)), (6, 3, 2, 1, 0, int(lost_day == 6))]
