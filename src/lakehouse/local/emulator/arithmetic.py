@@ -140,7 +140,8 @@ def _coerce(node: Any, kind: Type, types: Inference) -> None:
     elif kind == "FLOAT64" and given in DECIMALS:  # DuckDB's own conversion may miss the nearest float.
         wrapped(node, lambda value: cast(cast(value, "STRING"), kind))
     elif kind == given == "INT64":  # DuckDB's may have 32 bits, and overflow there.
-        if not node.is_number or isinstance(node.parent, exp.Anonymous):
+        is_in_macro = isinstance(node.parent, exp.Anonymous)  # There, even a literal has a fixed width.
+        if is_in_macro or not node.is_number:
             wrapped(node, cast, kind)
     elif kind in ("FLOAT64", *DECIMALS) and given in ("NULL", "INT64", *DECIMALS) and given != kind:
         wrapped(node, cast, kind)

@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="import-not-found, untyped-decorator"
 
+from pathlib import Path
 from typing import Any
 
 from local_bigquery.sql import rules
@@ -31,19 +32,7 @@ def safe_calls() -> None:
 @patch
 def safe_arithmetic() -> None:
     """The emulator puts the operands inside DuckDB's TRY, which takes no subquery and would hide their own errors."""
-    operations = {
-        "safe_add(a, b)": ("{'a': a, 'b': b}", "_given['a'] + _given['b']"),
-        "safe_subtract(a, b)": ("{'a': a, 'b': b}", "_given['a'] - _given['b']"),
-        "safe_multiply(a, b)": ("{'a': a, 'b': b}", "_given['a'] * _given['b']"),
-        "safe_negate(a)": ("a", "-_given"),
-    }
-
-    def define(connection: Any) -> None:
-        for call, (operands, result) in operations.items():
-            body = f"list_transform([{operands}], lambda _given: TRY({result}))[1]"
-            connection.execute(f"CREATE OR REPLACE MACRO bq.main.{call} AS {body}")
-
-    WHEN_OPENED.append(define)
+    WHEN_OPENED.append(lambda connection: connection.execute(Path(__file__).with_suffix(".sql").read_text()))
 
 
 @patch
