@@ -14,7 +14,7 @@ from lakehouse.pipeline.silver import planning
 from lakehouse.provision.setup import notice_losses, set_up
 from tests.support.lake import day
 from tests.support.market_fixtures import order
-from tests.support.rows import at, booking
+from tests.support.rows import booking
 
 COUNTS = (
     "SELECT EXTRACT(DAY FROM arrival_date), bronze_rows, accepted, duplicates, quarantined, missing_rows "
@@ -225,10 +225,10 @@ def test_records_that_are_lost_after_their_bronze_expired_block_gold(market):
 @pytest.mark.parametrize("lost_day", [1, 6], ids=["the rejected copy", "the accepted copy"])
 def test_a_lost_row_does_not_take_its_copy_on_another_day_with_it(lake, lost_day):
     """On the 1st, the events of A and C lie in the future. So those are rejected then, and accepted on the 6th."""
-    events = [booking("A", "06 03:00"), booking("B", "01 03:00"), booking("C", "06 03:00")]
+    events = [("A", "06 03:00"), ("B", "01 03:00"), ("C", "06 03:00")]
     for arrival_day in (1, 6):
-        for minute, (table, values) in enumerate(events):
-            lake.insert((table, values | {"ingestion_timestamp": at(f"{arrival_day:02} 04:{minute:02}")}))
+        for minute, (key, when) in enumerate(events):
+            lake.insert(booking(key, when, arrived=f"{arrival_day:02} 04:{minute:02}"))
         lake.accept(arrival_day, sources=["raw_flight_bookings"])
     lake.sql(f"DELETE FROM {{bronze}}.raw_flight_bookings WHERE ingestion_timestamp = '2026-10-{lost_day:02} 04:00:00'")
     lake.accept(lost_day, sources=["raw_flight_bookings"])
