@@ -120,10 +120,11 @@ def find_python() -> str:
 
 def _python_candidates() -> Iterator[Path]:
     program = f"python{EMULATOR_PYTHON}"
+    # The PATH comes first, because pyenv builds without optimisations unless it is told otherwise.
+    yield from (Path(directory, program) for directory in os.get_exec_path() if Path(directory).name != "shims")
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     # A trailing "t" marks a free-threaded build, for which there are no wheels.
     yield from sorted(pyenv.glob(f"versions/{EMULATOR_PYTHON}.*[0-9]/bin/{program}"), reverse=True)
-    yield from (Path(directory, program) for directory in os.get_exec_path() if Path(directory).name != "shims")
     conda_register = Path.home() / ".conda" / "environments.txt"
     if conda_register.is_file():
         yield from (Path(prefix, "bin", program) for prefix in conda_register.read_text().splitlines() if prefix)

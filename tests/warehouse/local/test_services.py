@@ -171,13 +171,17 @@ def test_an_interrupted_installation_starts_again_and_a_complete_one_is_kept(tmp
     assert install(lambda target: (target / "tool").write_text("newer"), pins=b"2") == "newer"
 
 
-def test_the_emulator_gets_an_interpreter_that_pyenv_already_has(tmp_path, monkeypatch):
-    python = tmp_path / "versions" / "3.13.1" / "bin" / "python3.13"
-    python.parent.mkdir(parents=True)
-    python.write_text("#!/bin/sh\necho Python 3.13.1\n")
-    python.chmod(0o755)
+def test_the_emulator_gets_an_interpreter_from_the_path_or_else_from_pyenv(tmp_path, monkeypatch):
+    on_path, of_pyenv = tmp_path / "bin/python3.13", tmp_path / "versions/3.13.1/bin/python3.13"
+    for python in (on_path, of_pyenv):
+        python.parent.mkdir(parents=True)
+        python.write_text("#!/bin/sh\necho Python 3.13.1\n")
+        python.chmod(0o755)
     monkeypatch.setenv("PYENV_ROOT", str(tmp_path))
-    assert tools.find_python() == str(python)
+    monkeypatch.setenv("PATH", str(on_path.parent))
+    assert tools.find_python() == str(on_path)
+    on_path.unlink()
+    assert tools.find_python() == str(of_pyenv)
 
 
 def test_local_calls_avoid_a_proxy_and_keep_its_other_exceptions(monkeypatch):
