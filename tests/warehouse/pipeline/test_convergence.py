@@ -18,7 +18,7 @@ TIMES = ["01 03:00", "01 04:00", "06 03:00", "11 03:00"]
 
 
 def example(seed):
-    """`make test` takes 2, CI 20, and `make test-all` 200, of which every tenth is large."""
+    """`make test` takes 1, CI 5, and `make test-all` 200, of which every tenth is large."""
     tier = [] if seed < 1 else [pytest.mark.slow if seed < 5 else pytest.mark.long]
     return pytest.param(seed, marks=[*tier, pytest.mark.xdist_group(f"convergence-{seed // 2}")])
 

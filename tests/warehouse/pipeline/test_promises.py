@@ -218,7 +218,7 @@ def play(market, tmp_path, seed):
 
 
 def example(seed):
-    """CI takes 2, and `make test-all` 40."""
+    """CI takes 1, and `make test-all` 40."""
     tier = pytest.mark.slow if seed < 1 else pytest.mark.long
     return pytest.param(seed, marks=[tier, pytest.mark.xdist_group(f"promises-{seed}")])
 
@@ -236,23 +236,30 @@ FAULTS = {
         "follow(route, changes[route.table]) | indent(2)",
         'follow(route, "(SELECT * FROM " ~ changes[route.table] ~ " WHERE _lh_is_new)")',
     ),
-    "a dropped table is not filled": ("provision/refill.sql", "project.entities.values() if pauses", "()"),
+    "a dropped table is not filled": ("provision/refill.sql", "merged_by = ARRAY<STRING>[]", "merged_by = merged_by"),
     "other rules' candidates are published": (
         "pipeline/gold/publish.sql",
-        "INNER JOIN {{ ops.state }} USING (gold_rules)",
-        "CROSS JOIN {{ ops.state }}",
+        "USING (gold_rules)\n    WHERE prefix = @prefix AND gold_rules = @gold_rules",
+        "ON TRUE WHERE prefix = @prefix",
     ),
     "a resolved record comes back": ("pipeline/silver/intake.sql", "'{{ decided_earlier }} '", "''"),
 }
+
+
+def source_of(template):
+    return templates._JINJA.loader.get_source(templates._JINJA, template)[0]
+
+
+def test_each_fault_still_has_its_place():
+    """CI plants none, so it would not notice otherwise that a template has changed."""
+    assert [fault for fault, (name, right, _) in FAULTS.items() if right not in source_of(name)] == []
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(market, tmp_path_factory, monkeypatch, fault):
     name, right, wrong = FAULTS[fault]
-    text = templates._JINJA.loader.get_source(templates._JINJA, name)[0]
-    assert right in text
-    planted = jinja2.DictLoader({name: text.replace(right, wrong)})
+    planted = jinja2.DictLoader({name: source_of(name).replace(right, wrong)})
     monkeypatch.setattr(templates._JINJA, "loader", jinja2.ChoiceLoader([planted, templates._JINJA.loader]))
     with pytest.raises(AssertionError):
         for seed in range(3):
