@@ -72,18 +72,36 @@ GROUP BY table_name;
 {#-
   Gives a new version to each business_date that the caller's query returns, which makes it pending.
   `to_compare` says that its silver has not changed, so gold should turn out to be right already.
+  `tied_to` is a query for one array, `_lh_days`, of the dates with which these are to be held.
 -#}
-{% macro mark_dates(to_compare=false) -%}
-MERGE {{ ops.dates }} AS _lh_stored
-USING (
+{% macro mark_dates(to_compare=false, tied_to="") -%}
+{% set marked %}
   SELECT DISTINCT business_date
   FROM (
 {{ caller() | trim("\n") }}
   )
   WHERE business_date IS NOT NULL
+{%- endset %}
+MERGE {{ ops.dates }} AS _lh_stored
+USING (
+{% if tied_to %}
+  -- BigQuery takes no correlated subquery in a WHEN clause.
+  SELECT
+    business_date,
+    ARRAY(SELECT DISTINCT _lh_day FROM UNNEST(ARRAY_CONCAT(IFNULL(tied_to, ARRAY<DATE>[]), IFNULL(_lh_days, ARRAY<DATE>[]))) AS _lh_day) AS tied_to
+  FROM (
+  {{ marked | indent(2) }}
+  )
+  LEFT JOIN {{ ops.dates }} USING (business_date)
+  CROSS JOIN (
+    {{ tied_to | indent(4) }}
+  )
+{% else %}
+{{ marked }}
+{% endif %}
 ) AS marked
 ON _lh_stored.business_date = marked.business_date
-{{ _make_pending("business_date", to_compare) }}
+{{ _make_pending("business_date", to_compare, sets_ties=tied_to) }}
 {% endmacro %}
 
 
@@ -98,12 +116,15 @@ ON _lh_stored.table_name = marked.table_name
 {% endmacro %}
 
 
-{% macro _make_pending(key, to_compare) -%}
+{% macro _make_pending(key, to_compare, sets_ties=false) -%}
 WHEN MATCHED THEN
   UPDATE SET
     version = _lh_version, state = 'WAITING', reason = 'not judged yet', failed_audit = CAST(NULL AS STRING),
+{% if sets_ties %}
+    tied_to = marked.tied_to,
+{% endif %}
     only_compared = {{ "_lh_stored.state = 'CURRENT' OR IFNULL(_lh_stored.only_compared, FALSE)" if to_compare else "FALSE" }}
 WHEN NOT MATCHED THEN
-  INSERT ({{ key }}, version, state, reason, only_compared)
-  VALUES (marked.{{ key }}, _lh_version, 'WAITING', 'not judged yet', {{ "TRUE" if to_compare else "FALSE" }});
+  INSERT ({{ key }}, version, state, reason, only_compared{{ ", tied_to" if sets_ties }})
+  VALUES (marked.{{ key }}, _lh_version, 'WAITING', 'not judged yet', {{ "TRUE" if to_compare else "FALSE" }}{{ ", marked.tied_to" if sets_ties }});
 {%- endmacro %}

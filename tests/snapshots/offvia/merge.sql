@@ -589,76 +589,82 @@ END IF;
 -- Leave for gold the dates and the whole tables that the changes reach.
 MERGE `local.offvia_ops.dates` AS _lh_stored
 USING (
-  SELECT DISTINCT business_date
-  FROM (
-    SELECT business_date FROM `local.offvia_ops.dates` WHERE EXISTS (SELECT 1 FROM _lh_changed_ref_airports)
-    UNION ALL
-    SELECT IFNULL(_lh_1, (SELECT MAX(business_date) FROM `local.offvia_ops.dates`))
-    FROM (
-      SELECT DISTINCT _lh_row.`flight_date` AS _lh_1
-      FROM _lh_changed_stg_flights AS _lh_row
-      UNION ALL
-      SELECT DISTINCT _lh_row.`flight_date` AS _lh_1
-      FROM _lh_changed_stg_flight_bookings AS _lh_row
-      UNION ALL
-      SELECT DISTINCT _lh_row.`flight_date` AS _lh_1
-      FROM `local.offvia_silver.stg_flight_bookings` AS _lh_row
-      INNER JOIN (
-        SELECT DISTINCT _lh_row.`aircraft_type` AS _lh_1
-        FROM _lh_changed_ref_aircraft AS _lh_row
-      ) AS _lh_before ON _lh_row.`aircraft_type` = _lh_before._lh_1
-    )
-    UNION ALL
-    SELECT business_date FROM (
-      WITH changed AS (SELECT * FROM _lh_changed_ref_fx_rates)
-
-      SELECT business_date FROM (
--- `changed` has the old and the new form of each rate that changed. A new rate also shortens the one before it,
--- which alone re-prices nothing.
-WITH repriced AS (
+  -- BigQuery takes no correlated subquery in a WHEN clause.
   SELECT
-    currency,
-    rate_date,
-    MAX(last_date) AS last_date
-  FROM changed
-  GROUP BY currency, rate_date, usd_per_unit
-  HAVING COUNT(*) = 1
-)
-
-SELECT bookings.flight_date AS business_date
-FROM `local.offvia_silver.stg_flight_bookings` AS bookings
-INNER JOIN repriced
-  ON bookings.currency = repriced.currency AND bookings.sale_date BETWEEN repriced.rate_date AND repriced.last_date
-WHERE bookings.is_sold
+    business_date,
+    ARRAY(SELECT DISTINCT _lh_day FROM UNNEST(ARRAY_CONCAT(IFNULL(tied_to, ARRAY<DATE>[]), IFNULL(_lh_days, ARRAY<DATE>[]))) AS _lh_day) AS tied_to
+  FROM (
+    SELECT DISTINCT business_date
+    FROM (
+      SELECT business_date FROM `local.offvia_ops.dates` WHERE EXISTS (SELECT 1 FROM _lh_changed_ref_airports)
+      UNION ALL
+      SELECT IFNULL(_lh_1, (SELECT MAX(business_date) FROM `local.offvia_ops.dates`))
+      FROM (
+        SELECT DISTINCT _lh_row.`flight_date` AS _lh_1
+        FROM _lh_changed_stg_flights AS _lh_row
+        UNION ALL
+        SELECT DISTINCT _lh_row.`flight_date` AS _lh_1
+        FROM _lh_changed_stg_flight_bookings AS _lh_row
+        UNION ALL
+        SELECT DISTINCT _lh_row.`flight_date` AS _lh_1
+        FROM `local.offvia_silver.stg_flight_bookings` AS _lh_row
+        INNER JOIN (
+          SELECT DISTINCT _lh_row.`aircraft_type` AS _lh_1
+          FROM _lh_changed_ref_aircraft AS _lh_row
+        ) AS _lh_before ON _lh_row.`aircraft_type` = _lh_before._lh_1
       )
+      UNION ALL
+      SELECT business_date FROM (
+        WITH changed AS (SELECT * FROM _lh_changed_ref_fx_rates)
+
+        SELECT business_date FROM (
+  -- `changed` has the old and the new form of each rate that changed. A new rate also shortens the one before it,
+  -- which alone re-prices nothing.
+  WITH repriced AS (
+    SELECT
+      currency,
+      rate_date,
+      MAX(last_date) AS last_date
+    FROM changed
+    GROUP BY currency, rate_date, usd_per_unit
+    HAVING COUNT(*) = 1
+  )
+
+  SELECT bookings.flight_date AS business_date
+  FROM `local.offvia_silver.stg_flight_bookings` AS bookings
+  INNER JOIN repriced
+    ON bookings.currency = repriced.currency AND bookings.sale_date BETWEEN repriced.rate_date AND repriced.last_date
+  WHERE bookings.is_sold
+        )
+      )
+      UNION ALL
+      SELECT business_date FROM `local.offvia_ops.dates` WHERE version = _lh_version AND NOT only_compared
+    )
+    WHERE business_date IS NOT NULL
+  )
+  LEFT JOIN `local.offvia_ops.dates` USING (business_date)
+  CROSS JOIN (
+    SELECT ARRAY_AGG(DISTINCT _lh_day IGNORE NULLS) AS _lh_days
+    FROM (
+      SELECT _lh_day
+      FROM (
+        SELECT _lh_row._lh_is_new, _lh_row.`flight_date` AS _lh_day, TO_JSON_STRING(STRUCT(_lh_row.`flight_id`)) AS _lh_link
+        FROM _lh_changed_stg_flights AS _lh_row
+      )
+      GROUP BY _lh_day, _lh_link
+      HAVING NOT LOGICAL_OR(_lh_is_new)
     )
   )
-  WHERE business_date IS NOT NULL
 ) AS marked
 ON _lh_stored.business_date = marked.business_date
 WHEN MATCHED THEN
   UPDATE SET
     version = _lh_version, state = 'WAITING', reason = 'not judged yet', failed_audit = CAST(NULL AS STRING),
+    tied_to = marked.tied_to,
     only_compared = FALSE
 WHEN NOT MATCHED THEN
-  INSERT (business_date, version, state, reason, only_compared)
-  VALUES (marked.business_date, _lh_version, 'WAITING', 'not judged yet', FALSE);
-
-UPDATE `local.offvia_ops.dates` AS _lh_stored
-SET tied_to = ARRAY(SELECT DISTINCT _lh_day FROM UNNEST(ARRAY_CONCAT(IFNULL(_lh_stored.tied_to, ARRAY<DATE>[]), _lh_lost.days)) AS _lh_day)
-FROM (
-  SELECT ARRAY_AGG(DISTINCT _lh_day IGNORE NULLS) AS days
-  FROM (
-    SELECT _lh_day
-    FROM (
-      SELECT _lh_row._lh_is_new, _lh_row.`flight_date` AS _lh_day, TO_JSON_STRING(STRUCT(_lh_row.`flight_id`)) AS _lh_link
-      FROM _lh_changed_stg_flights AS _lh_row
-    )
-    GROUP BY _lh_day, _lh_link
-    HAVING NOT LOGICAL_OR(_lh_is_new)
-  )
-) AS _lh_lost
-WHERE _lh_stored.version = _lh_version AND ARRAY_LENGTH(_lh_lost.days) > 0;
+  INSERT (business_date, version, state, reason, only_compared, tied_to)
+  VALUES (marked.business_date, _lh_version, 'WAITING', 'not judged yet', FALSE, marked.tied_to);
 
 MERGE `local.offvia_ops.whole_tables` AS _lh_stored
 USING (SELECT table_name FROM UNNEST(ARRAY<STRING>['dim_flight_routes']) AS table_name WHERE table_name = 'dim_flight_routes' AND (EXISTS (SELECT 1 FROM _lh_changed_ref_airports) OR EXISTS (SELECT 1 FROM _lh_changed_stg_flight_bookings) OR EXISTS (SELECT 1 FROM _lh_changed_stg_flights))) AS marked

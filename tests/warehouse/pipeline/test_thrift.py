@@ -1,7 +1,6 @@
 """Work that a run spares itself, since BigQuery would bill it."""
 
-from datetime import timedelta
-from itertools import takewhile
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -37,10 +36,9 @@ def test_a_date_keeps_one_pass_of_each_check(lake):
 
 def statements_of(lake, action):
     """Those that BigQuery runs as jobs of their own, one after another."""
-    before = {job.job_id for job in lake.client.list_jobs(max_results=500)}
+    began = datetime.now(UTC)
     action()
-    jobs = takewhile(lambda job: job.job_id not in before, lake.client.list_jobs())
-    return sum(job.num_child_jobs or 1 for job in jobs)
+    return sum(job.num_child_jobs or 1 for job in lake.client.list_jobs(min_creation_time=began))
 
 
 def test_each_step_sends_no_more_statements_than_it_did(lake):
@@ -56,7 +54,7 @@ def test_each_step_sends_no_more_statements_than_it_did(lake):
     of_a_day = {name: statements_of(lake, step) for name, step in steps.items()}
     prefix = lake.build()
     of_a_day["publish"] = statements_of(lake, lambda: lake.publish(prefix))
-    assert of_a_day == {"accept": 20, "merge": 19, "judge": 13, "publish": 20}
+    assert of_a_day == {"accept": 20, "merge": 18, "judge": 13, "publish": 20}
     assert statements_of(lake, lambda: lake.run(11)) == 6
 
     lake.insert(booking("D", "12 09:00"))

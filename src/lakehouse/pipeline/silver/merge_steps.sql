@@ -1,7 +1,7 @@
 {#- The body of merge.sql, and of an erasure. -#}
 {% from "pipeline/transaction.sql" import drop_if_sensitive, note_changes, mark_dates, mark_whole_tables with context %}
 {% from "pipeline/routes.sql" import all_dates with context %}
-{% from "pipeline/silver/invalidation.sql" import any_changed, dates_reached, tie_to_losses with context %}
+{% from "pipeline/silver/invalidation.sql" import any_changed, mark_reached with context %}
 {% from "pipeline/silver/current_state.sql" import recompute with context %}
 {% from "pipeline/silver/references.sql" import copy_reference with context %}
 {% from "pipeline/silver/reports.sql" import latest_files, update_reports with context %}
@@ -31,34 +31,14 @@ CREATE TEMP TABLE {{ reports.latest_files }} AS
 DELETE FROM {{ ops.verdicts }} WHERE stage = 'publish';
 
 {% endif %}
-{% if early_routes or marking_by_select %}
-{% call mark_dates() %}
-    {{ dates_reached(early_routes) | trim | indent(4) }}
-{% for each in marking_by_select %}
-    UNION ALL
-    SELECT business_date FROM (
-      WITH changed AS (SELECT * FROM {{ each.table.changed }})
-
-      SELECT business_date FROM (
-{{ project_sql(each.contract.dates_using) }}
-      )
-    )
-{% endfor %}
-{% endcall %}
-
-{% endif %}
+{% if all_reports %}
+{{ mark_reached(early_routes, marking_by_select) }}
 {% for reports in all_reports %}
 {{ update_reports(reports) }}
 {% endfor %}
-{% if late_routes %}
-{% call mark_dates() %}
-    {{ dates_reached(late_routes) | trim | indent(4) }}
-{% endcall %}
-
-{% endif %}
-{% if held_hops %}
-{{ tie_to_losses(held_hops) }}
-
+{{ mark_reached(late_routes, held_hops=held_hops) }}
+{% else %}
+{{ mark_reached(early_routes, marking_by_select, held_hops) }}
 {% endif %}
 {% set reached = [] %}
 {% set has_changed %}
