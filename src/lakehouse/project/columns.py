@@ -169,11 +169,6 @@ def _must_be_possible(value: object, kind: str, *, upper: bool) -> None:
 Columns = Mapping[str, Column]
 
 
-def words_of(sql: str) -> set[str]:
-    """In lower case, and without those inside quotes."""
-    return set(re.findall(r"\w+", re.sub(r"""'[^']*'|"[^"]*\"""", "", sql).lower()))
-
-
 def must_exist(what: str, names: Iterable[str | None], columns: Iterable[str]) -> None:
     known = list(columns)
     for name in names:

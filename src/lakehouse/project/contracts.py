@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from lakehouse.errors import suggest
@@ -24,7 +24,6 @@ from lakehouse.project.columns import (
     must_be_key,
     must_exist,
     must_have_type,
-    words_of,
 )
 from lakehouse.project.computed import stages_of, with_governance, with_inputs
 from lakehouse.project.environment import TableId
@@ -32,6 +31,7 @@ from lakehouse.project.files import ROW_IDENTITY, Files
 from lakehouse.project.formats import FORMATS, FormatName, with_format_defaults
 from lakehouse.project.model import Model, Name
 from lakehouse.project.read_options import ReadOptions
+from lakehouse.project.sql_text import as_term, words_of
 from lakehouse.project.validation import fault_at
 
 # Holds the value of an `arrival` that is an expression.
@@ -276,7 +276,7 @@ class Entity(Contract):
     # What a reason means, in words.
     reasons: dict[Reason, Text] = Field(default_factory=dict, exclude=True)
     table: Name | None = None
-    order_by: list[Text] = Field(default_factory=list)
+    order_by: list[Annotated[Text, AfterValidator(as_term)]] = Field(default_factory=list)
     ties: Literal["first_delivery", "last_delivery"] | None = None
     select: Text | None = None
     follows: dict[Name, list[ColumnName]] = Field(default_factory=dict)

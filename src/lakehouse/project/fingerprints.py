@@ -12,6 +12,7 @@ from lakehouse.project.checks import BUILT_IN_VALUES
 from lakehouse.project.contracts import Contract, Entity, Reference, Source
 from lakehouse.project.loading import Project
 from lakehouse.project.read_options import OF_VALUES
+from lakehouse.project.sql_text import without_comments
 from lakehouse.project.text_file import read_text
 
 # Raise it when a built-in check comes to find other rows. Every date is then judged again.
@@ -23,19 +24,12 @@ _ONLY_OF_STATE: dict[str, Any] = {"select": None, "dates_using": None, "follows"
 # By contract, the former name of each renamed column.
 Renames = Mapping[str, Mapping[str, str]]
 _NO_RENAMES: Renames = MappingProxyType({})
-_STRING = "|".join(rf"{quote}(?:\\.|[^\\])*?{quote}" for quote in ("'" * 3, '"' * 3, "`"))
-_STRING += "".join(rf"|{quote}(?:\\.|[^\\\n])*?{quote}" for quote in "'\"")
-_COMMENT = r"\{#.*?#\}|(?:--|#)[^\n]*"
 
 
 def code_of(path: Path) -> str:
     """A file's text without comments, and with one space wherever there was any."""
     text = read_text(path, path.name)
-    return _without_comments(text) if path.suffix == ".sql" else text
-
-
-def _without_comments(text: str) -> str:
-    return re.sub(rf"(?s)({_STRING})|(?:\s|/\*.*?\*/|{_COMMENT})+", lambda found: found[1] or " ", text).strip()
+    return without_comments(text) if path.suffix == ".sql" else text
 
 
 @cache
@@ -95,7 +89,7 @@ def gold_rules(project: Project, compiled: Iterable[str], planned: str) -> str:
     policies = [f"{check.name} {check.policy}" for check in project.checks.values()]
     contracts: list[Entity | Reference] = [*project.entities.values(), *project.references.values()]
     declared = [code_of(project.sql_path(each.dates_using)) for each in contracts if each.dates_using]
-    code = [_without_comments(sql) for sql in compiled]
+    code = [without_comments(sql) for sql in compiled]
     return _hash(project, [built_in, *policies, *map(_rules_of, project.gold.values()), *declared, *code, planned])
 
 

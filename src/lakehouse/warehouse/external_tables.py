@@ -10,7 +10,7 @@ from google.cloud import bigquery
 
 from lakehouse.errors import InputError, suggest
 from lakehouse.project import LOCAL, SETTINGS_FILE, Project, Reference, Source
-from lakehouse.project.columns import words_of
+from lakehouse.project.sql_text import words_of
 from lakehouse.schema.tables import external_table
 from lakehouse.warehouse.client import API_RETRY, Warehouse
 from lakehouse.warehouse.external_reads import TrialRead, read_since, trial_read

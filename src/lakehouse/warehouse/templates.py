@@ -9,6 +9,7 @@ import jinja2
 
 from lakehouse.errors import InputError, suggest
 from lakehouse.project import SETTINGS_FILE, Check, Layer, Project, read_text
+from lakehouse.project.sql_text import indented
 from lakehouse.schema.tables import SCHEMA_VERSION, STATUS_VIEWS, sensitive_names, tables_of
 from lakehouse.warehouse import bronze_rows, expressions
 from lakehouse.warehouse.statement import Parameter, Statement
@@ -26,7 +27,7 @@ _JINJA = jinja2.Environment(
     lstrip_blocks=True,
     extensions=["jinja2.ext.do"],
 )
-_JINJA.filters |= {name: getattr(expressions, name) for name in _FILTERS}
+_JINJA.filters |= {name: getattr(expressions, name) for name in _FILTERS} | {"indent": indented}
 _JINJA.globals |= {"same": expressions.same, "tomorrow": expressions.TOMORROW, "schema_version": SCHEMA_VERSION}
 
 

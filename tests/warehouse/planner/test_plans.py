@@ -1,5 +1,6 @@
 """Projects whose SELECTs reach across dates, run on the emulator."""
 
+import json
 import re
 
 import pytest
@@ -127,8 +128,30 @@ def test_a_row_that_a_held_date_has_lost_still_shows_on_the_date_that_it_reached
     lake.deliver(orders=[(1, 1, 9, None), (2, 3, 9, None)], refunds=[(1, 2, 5, 1), (2, 2, 7, 2)])
     lake.deliver(refunds=[(1, 2, 5, 1, {"gone": True})])
     assert (lake.held(), lake.shown("net")) == ({1, 2}, {1: 5, 3: 7})
+    lake.deliver(orders=[(3, 1, 9, None)], refunds=[(4, 4, 2, 2), (5, 4, 1, 2)])
+    assert (lake.held(), lake.shown("net")[1]) == ({1, 2, 3}, 5), "a later change of that date does not untie it"
     lake.deliver(refunds=[(3, 2, 1, 2)])
-    assert (lake.held(), lake.shown("net")) == (set(), {1: None, 3: 8})
+    assert (lake.held(), lake.shown("net")) == (set(), {1: None, 3: 11})
+
+
+@pytest.mark.parametrize("note", ["pay\nlater", "pay\u2028later"])
+def test_a_string_of_several_lines_keeps_its_text_in_a_route_and_in_an_order(shop, note):
+    text = f"'''{note}'''"
+    ordered = SILVER["of_orders.yaml"].replace("version DESC", json.dumps(f"IFNULL(note = {text}, FALSE) DESC"))
+    deferred = f"SELECT IF(note = {text}, day + 5, day) AS d, SUM(amount) AS v FROM @orders GROUP BY 1"
+    lake = shop({"of_orders.yaml": ordered} | gold("due", deferred))
+    assert plan_of(lake.project).gold["due"].kind == "by date"
+    lake.deliver(orders=[(1, 1, 5, None), (2, 1, 9, None)])
+    lake.deliver(orders=[(2, 1, 7, None, {"note": note}), (2, 1, 8, None)])
+    assert (lake.held(), lake.shown("due")) == (set(), {1: 5, 6: 7})
+
+
+@pytest.mark.parametrize("comment", ["-- the sender's", "# the sender's"])
+def test_a_comment_in_order_by_hides_no_later_term(shop, comment):
+    ordered = SILVER["of_orders.yaml"].replace("version DESC", json.dumps(f"version DESC {comment}") + ", amount DESC")
+    lake = shop({"of_orders.yaml": ordered} | gold("sales", BY_DAY))
+    lake.deliver(orders=[(key, 1, amount, None) for key in range(5) for amount in (1, 100, 10)])
+    assert (lake.held(), lake.shown("sales")) == (set(), {1: 500})
 
 
 def test_records_that_no_check_has_judged_are_not_published(shop):

@@ -8,6 +8,7 @@ from pathlib import Path
 from lakehouse.errors import InputError, suggest
 from lakehouse.project import Entity, Project, Reference, Source
 from lakehouse.project.computed import with_inputs
+from lakehouse.project.sql_text import code_only
 from lakehouse.reader import Field
 
 Loadable = Source | Reference
@@ -78,6 +79,5 @@ def _needed(entity: Entity) -> Iterator[str]:
     yield from entity.required
     formulas = (entity.columns[name].sql for name in with_inputs(entity.required, entity.columns))
     for rule in (*entity.rules.values(), *filter(None, formulas)):
-        code = re.sub(r"""'[^']*'|"[^"]*"|`""", "", rule).lower()
-        code = re.sub(r"\b(ifnull|coalesce)\s*\([^()]*", "", code)
+        code = re.sub(r"\b(ifnull|coalesce)\s*\([^()]*", "", code_only(rule))
         yield from set(re.findall(r"\w+", code)) - set(re.findall(r"(\w+)\s+is\b", code))

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from lakehouse.project import Entity, Source
-from lakehouse.project.columns import words_of
 from lakehouse.project.computed import with_inputs
 from lakehouse.project.formats import CHANGES
+from lakehouse.project.sql_text import words_of
 from lakehouse.warehouse.expressions import TOMORROW, as_json, literal, quoted
 
 # The record would be valid under the present rules, but someone has resolved or dismissed it.
