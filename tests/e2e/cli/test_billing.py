@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support.lake import Lake
 
 
+@pytest.mark.long
 def test_the_demo_closes_a_month_and_shows_the_late_refund_as_an_adjustment(new_project, shared_home, lakehouse):
     root = new_project("billing")
     assert "-630" in lakehouse(root, "demo").stdout

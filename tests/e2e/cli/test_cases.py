@@ -1,5 +1,7 @@
 """`lakehouse test`, with the services that it starts."""
 
+import pytest
+
 from tests.support.blank import SALES, write_blank
 
 CASE = """
@@ -8,6 +10,7 @@ expect: {daily: [{total: 2}]}
 """
 
 
+@pytest.mark.long
 def test_many_cases_share_two_warehouses_that_are_not_the_users(lakehouse, tmp_path):
     root, home = write_blank(tmp_path, SALES), {"LAKEHOUSE_HOME": str(tmp_path / "home")}
     (root / "include/tests").mkdir()

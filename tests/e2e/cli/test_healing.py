@@ -1,9 +1,12 @@
 """`reconcile`, `forget` and an interrupted refresh, on a project that is none of the examples."""
 
+import pytest
+
 from tests.support.command import Command
 from tests.support.market_fixtures import order
 
 
+@pytest.mark.long
 def test_reconcile_heals_gold_and_keeps_a_lost_day_until_it_is_forgotten(market, lakehouse):
     market.insert(order("A", 1), order("B", 2, 5))
     market.run(1, 2)
@@ -18,6 +21,7 @@ def test_reconcile_heals_gold_and_keeps_a_lost_day_until_it_is_forgotten(market,
     assert market.running() == {2: 5}
 
 
+@pytest.mark.long
 def test_an_interrupted_refresh_says_so_stops_status_and_is_ended_by_the_next_run(market, lakehouse):
     lake = market
     lake.insert(order("A", 1))

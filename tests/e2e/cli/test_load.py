@@ -11,6 +11,7 @@ from lakehouse.errors import InputError
 from tests.support.birchline import DAY, HEADER, NEW_YORK, WithFiles, pos, till
 
 
+@pytest.mark.long
 def test_load_takes_the_good_files_and_its_advice_brings_gold_up_to_date(chain, lakehouse):
     names = [pos(store).removeprefix("pos/") for store in (1, 2, 3)]
     for name, content in {names[0]: till(1, 2), names[1]: "sku\nA\n", "notes.txt": "hello"}.items():

@@ -112,6 +112,7 @@ def converges(scene):
         yield check
 
 
+@pytest.mark.long
 def test_the_warehouse_is_killed_in_a_merge_and_in_a_publication(scene, converges):
     merge, publish = scene.proxy.pause("merge"), scene.proxy.pause("publish")
     run = scene.run()

@@ -11,6 +11,7 @@ from tests.support.waiting import until
 from tests.support.witness import gold, reading_gold, results, revenue
 
 
+@pytest.mark.long
 def test_ninety_days_are_a_few_steps_and_one_publication_and_resume_after_a_failure(site, backfill):
     days = [ago(days) for days in range(199, 109, -1)]
     site.lake.insert(*(row for day in days for row in traffic(day)))

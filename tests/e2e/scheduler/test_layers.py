@@ -19,6 +19,7 @@ def test_unpaused_days_behind_the_layers_finish_by_themselves_in_four_slots(site
     assert site.caught_up_revenue == dict.fromkeys(BUSY_DAYS, 100)
 
 
+@pytest.mark.long
 def test_clearing_silver_runs_new_jobs_and_brings_gold_up_to_date(site):
     day = MIDDLE
     run = site.run_for("silver", day)

@@ -39,7 +39,9 @@ def with_cases(root, cases):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("example", ["offvia", "birchline", "shop"])
+@pytest.mark.parametrize(
+    "example", ["offvia", *(pytest.param(name, marks=pytest.mark.long) for name in ("birchline", "shop"))]
+)
 def test_each_example_passes_its_own_tests(new_project, shared_home, example):
     problems = problems_of(Project(new_project(example)), shared_home)
     assert problems

@@ -14,6 +14,7 @@ from lakehouse.schema.tables import gold_table, tables_of
 from tests.support.blank import SALES, Blank, write_blank
 from tests.support.lake import day, edit
 
+pytestmark = pytest.mark.slow
 HUGE = "SELECT sold_on AS business_date FROM {{ silver.stg_sales }} WHERE amount > 1000"
 
 

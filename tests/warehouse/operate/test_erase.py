@@ -16,6 +16,7 @@ from lakehouse.provision.setup import set_up
 from tests.support.charity import DERIVED, EXTERNAL_TABLES, PATRON, PHONE, new_charity
 from tests.support.lake import day
 
+pytestmark = pytest.mark.slow
 ENTITY = "include/contracts/gifts.yaml"
 
 

@@ -125,6 +125,7 @@ def test_a_reader_sees_only_its_carrier_and_publication_goes_on(new_project, sha
     assert len(seen_by("colleague@example.com")) == 3
 
 
+@pytest.mark.long
 def test_dev_reads_prods_bronze_and_writes_nothing_there(new_project, shared_home):
     lake = Lake(new_project(), shared_home)
     edit(lake.root / SETTINGS, "# bronze_from", "bronze_from")

@@ -14,6 +14,7 @@ from lakehouse.provision.refreshes import due_refreshes
 from lakehouse.provision.setup import plan, set_up
 from tests.support.blank import MODEL, Blank, write_blank
 
+pytestmark = pytest.mark.slow
 FILES = {
     "raw_bags.yaml": """
         kind: source
