@@ -1,7 +1,7 @@
 """What `lakehouse check` refuses for the sake of ownership and confidentiality."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import TYPE_CHECKING, Any
 
 from lakehouse.develop.silver_lineage import Select, selects_of
@@ -9,7 +9,7 @@ from lakehouse.errors import suggest
 from lakehouse.project import SETTINGS_FILE, Entity, Project, Source, views_of
 from lakehouse.project.glossary import GLOSSARY_FILE, Glossary, glossary_of
 from lakehouse.provision.views import view_query
-from lakehouse.schema.tables import columns_from, external_table, gold_table, tables_of
+from lakehouse.schema.tables import bronze_table, columns_from, external_table, gold_table, quarantine_table, tables_of
 from lakehouse.warehouse import Statement
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def _environment_problems(project: Project, glossary: Glossary) -> Iterator[str]
         where = f"{SETTINGS_FILE}: environments.{name}"
         for level in (*environment.policy_tags, *environment.members.sensitive):
             yield from _known(where, "sensitivity level", level, glossary.sensitivity)
+        yield from _mixed_levels(project, where, environment.members.sensitive)
         for table, access in environment.row_access.items():
             if table not in project.gold:
                 yield f'{where}.row_access: there is no gold table "{table}". {suggest(table, project.gold)}'
@@ -77,6 +78,22 @@ def _environment_problems(project: Project, glossary: Glossary) -> Iterator[str]
                 yield f'{where}.row_access: the adjustments of {table} have only its key. Add "{access.column}".'
             for reader in sorted(access.readers.keys() & {*environment.members.gold, *environment.members.reporting}):
                 yield f"{where}: {reader} is under members, and so sees every row. Remove it there or in row_access."
+
+
+def _mixed_levels(project: Project, where: str, readers: Mapping[str, list[str]]) -> Iterator[str]:
+    """A column has one policy tag, but a copy of a whole row has the values of each level in it."""
+    for entity in project.entities.values():
+        sources = project.sources_of(entity)
+        levels = {level for each in (*sources, entity) for column in each.columns.values() for level in column.levels}
+        copies = [column for column in quarantine_table(project, entity).columns if column.name == "raw_record"]
+        for source in sources:
+            copies += [c for c in bronze_table(project, source).columns if c.name in ("source_text", source.json_in)]
+        for tag, level in product(sorted({tag for copy in copies for tag in copy.levels.values()}), sorted(levels)):
+            if others := sorted({*readers.get(tag, ())} - {*readers.get(level, ())}):
+                yield (
+                    f"{where}.members.sensitive: whole rows of {entity.name} are tagged {tag}, so {others[0]} could "
+                    f"read their {level} values. List it under {level} too, or put a {level} column first."
+                )
 
 
 def _known(where: str, what: str, name: str | None, known: Iterable[str]) -> Iterator[str]:

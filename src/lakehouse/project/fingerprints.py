@@ -1,7 +1,6 @@
 """Hashes of a project's rules. The ledgers keep them, so a change to how they are made needs a migration."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,7 @@ from lakehouse.project.checks import BUILT_IN_VALUES
 from lakehouse.project.contracts import Contract, Entity, Reference, Source
 from lakehouse.project.loading import Project
 from lakehouse.project.read_options import OF_VALUES
-from lakehouse.project.sql_text import without_comments
+from lakehouse.project.sql_text import respelled, without_comments
 from lakehouse.project.text_file import read_text
 
 # Raise it when a built-in check comes to find other rows. Every date is then judged again.
@@ -20,6 +19,8 @@ BUILT_IN_REVISION = 2
 # Changing these keys of a contract changes no row.
 _NOT_RULES = {"description", "owner", "sensitivity", "term", "cluster_by", "read"}
 _NOT_RULES |= {"fresh_within_hours", "retention_days", "fields", "was", "header", "incremental"}
+# These keys may spell a column's name, but do not refer to it.
+_DATA = {"one_of", "named", "table", "nulls"}
 _ONLY_OF_STATE: dict[str, Any] = {"select": None, "dates_using": None, "follows": {}, "updated_at": None}
 # By contract, the former name of each renamed column.
 Renames = Mapping[str, Mapping[str, str]]
@@ -46,7 +47,14 @@ def source_rules(project: Project, renames: Renames = _NO_RENAMES) -> dict[str, 
         # Only then does `ties` decide which delivery is stored.
         ties = entity.ties if entity.ties == "last_delivery" and source.duplicate_on else None
         of_records = entity.model_copy(update=_ONLY_OF_STATE | {"columns": entity.given, "ties": ties})
-        found[name] = hash_of_silver(project, [source, of_records], renames, code_of)
+        members = [] if source.select else [each for each in entity.delivered if source.is_member(each)]
+        # A payload's member, or a column of someone else's table, is found by its name. Another may have other values.
+        by_name = [(entity.name, each) for each in members]
+        by_name += [(name, each) for each, column in source.columns.items() if source.table and not column.named]
+        reads_others = any(column in renames.get(contract, ()) for contract, column in by_name)
+        found[name] = hash_of_silver(project, [source, of_records], _NO_RENAMES if reads_others else renames, code_of)
+        if fallbacks := {each: entity.columns[each].was for each in members if entity.columns[each].was}:
+            found[name] = _hash(project, [found[name], repr(fallbacks)])
     return found
 
 
@@ -113,10 +121,12 @@ def _rules_of(contract: Contract, renames: Mapping[str, str] = MappingProxyType(
 def _respelled(value: Any, words: Mapping[str, str], *, has_keys: bool = True) -> Any:
     """With these words replaced, at any depth. Of the keys, only columns' names are: one may be called `type`."""
     if isinstance(value, str):
-        return re.sub(r"\w+", lambda word: words.get(word[0], word[0]), value)
+        return respelled(value, words)
+    if isinstance(value, dict) and not has_keys:
+        return {words.get(name, name): _respelled(column, words) for name, column in value.items()}
     if isinstance(value, dict):
         return {
-            key if has_keys else words.get(key, key): _respelled(item, words, has_keys=not has_keys or key != "columns")
+            key: item if key in _DATA else _respelled(item, words, has_keys=key != "columns")
             for key, item in value.items()
         }
     return [_respelled(item, words) for item in value] if isinstance(value, list) else value

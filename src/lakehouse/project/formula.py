@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.parsers.bigquery import BigQueryParser
 
 from lakehouse.project.model import time_zone
+from lakehouse.project.sql_text import must_not_quote_a_value
 
 _BIGQUERY = Dialect.get_or_raise("bigquery")
 _VALUE = re.compile(r"""\{\{\s*value\(\s*["'](\w+)["']\s*\)\s*\}\}""")
@@ -28,6 +29,9 @@ _OPERATORS: dict[type, str] = {
     exp.Mul: "SAFE_MULTIPLY",
     exp.Div: "SAFE_DIVIDE",
 }
+_ZONE_ARGUMENT = dict.fromkeys(("DATE", "DATETIME", "TIME", "TIMESTAMP", "STRING"), 1) | dict.fromkeys(
+    ("FORMAT_TIMESTAMP", "PARSE_TIMESTAMP", "TIMESTAMP_TRUNC", "DATETIME_TRUNC", "DATE_TRUNC"), 2
+)
 # These look like functions, and BigQuery refuses SAFE before them.
 _NOT_FUNCTIONS = {"IF", "IFNULL", "NULLIF", "COALESCE", "STRUCT", "WEEK"}
 
@@ -51,6 +55,7 @@ class Formula:
 def formula_of(text: str) -> Formula:
     """Raises ValueError if the text is not an expression over one record."""
     sql = _VALUE.sub(r"@value_\1", text)
+    must_not_quote_a_value(sql)
     try:
         tokens = _BIGQUERY.tokenize(sql)
         [tree] = BigQueryParser(dialect=_BIGQUERY).parse(tokens, sql)
@@ -73,8 +78,8 @@ def _check_arguments(tree: exp.Expr) -> None:
     # Under SAFE, a misspelt time zone would make every value NULL.
     zones = [node.args["zone"] for node in tree.find_all(exp.AtTimeZone)]
     for call in tree.find_all(exp.Anonymous):
-        if call.name.upper() in ("DATE", "DATETIME", "TIME", "TIMESTAMP"):
-            zones += call.expressions[1:]
+        if (place := _ZONE_ARGUMENT.get(call.name.upper())) is not None:
+            zones += call.expressions[place:]
     for zone in zones:
         if zone.is_string and not re.match(r"(UTC)?[-+\d]", zone.name):
             time_zone(zone.name)

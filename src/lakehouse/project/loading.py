@@ -53,6 +53,8 @@ class Project:
         self._check_tables()
         for source in self.sources.values():
             relations.check_source(source, self.entities)
+        for entity in self.entities.values():
+            relations.check_lineage(entity, self.sources_of(entity))
         relations.check_snapshots(self.sources, self.entities)
         # The sources that have a table of reports in silver, and the senders of those whose dates wait.
         self.sources_with_reports = [

@@ -1,6 +1,6 @@
 """What must hold between contracts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NoReturn
 
@@ -50,6 +50,16 @@ def _must_be_renamed_together(source: Source, entity: Entity, name: str) -> None
     for own, column in source.columns.items():
         if names & {each.lower() for each in (own, *column.was)} and own not in entity.columns:
             _refuse(source, f'"{own}" is "{name}" in {entity.name}. Rename it in both, or add a `select`.')
+
+
+def check_lineage(entity: Entity, sources: Sequence[Source]) -> None:
+    """Only a loaded file fills these columns. Elsewhere, the user means a column of their own, which would be NULL."""
+    readers = [source for source in sources if (source.table or source.json_in) and not source.select]
+    if not readers or any(source.files for source in sources):
+        return
+    for name in (name for name in entity.delivered if name.lower() in LINEAGE):
+        how = "a source's `select`" if readers[0].json_in else f"`named: {name}`"
+        _refuse(entity, f'the engine keeps the name "{name}" for loaded files. Choose another, and read it with {how}.')
 
 
 def check_snapshots(sources: Mapping[str, Source], entities: Mapping[str, Entity]) -> None:

@@ -1,6 +1,7 @@
 """Reads and lays out SQL without a parser. It tells code from strings and comments, and leaves strings alone."""
 
 import re
+from collections.abc import Mapping
 
 _STRING = "|".join(rf"{quote}(?:\\.|[^\\])*?{quote}" for quote in ("'" * 3, '"' * 3, "`"))
 _STRING += "".join(rf"|{quote}(?:\\.|[^\\\n])*?{quote}" for quote in "'\"")
@@ -25,6 +26,26 @@ def code_only(sql: str) -> str:
 
 def words_of(sql: str) -> set[str]:
     return set(re.findall(r"\w+", code_only(sql)))
+
+
+def respelled(sql: str, words: Mapping[str, str]) -> str:
+    """With these words replaced, but not in a string, where they are data."""
+
+    def respell(found: re.Match[str]) -> str:
+        return found[0] if _is_string(found[0]) else re.sub(r"\w+", lambda word: words.get(word[0], word[0]), found[0])
+
+    return re.sub(rf"(?s){_STRING}|{_COMMENT}|\w+", respell, sql)
+
+
+def must_not_quote_a_value(sql: str) -> None:
+    """A value of the settings is a parameter. In quotes, it would be that parameter's name."""
+    for text in filter(_is_string, re.findall(rf"(?s){_STRING}|{_COMMENT}", sql)):
+        if found := re.search(r"@value_(\w+)", text):
+            raise ValueError(f'value("{found[1]}") is a query parameter, which no string can hold. Remove the quotes.')
+
+
+def _is_string(token: str) -> bool:
+    return token[0] in "'\""
 
 
 def indented(sql: str, width: int, first: bool = False) -> str:

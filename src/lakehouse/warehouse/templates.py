@@ -9,7 +9,7 @@ import jinja2
 
 from lakehouse.errors import InputError, suggest
 from lakehouse.project import SETTINGS_FILE, Check, Layer, Project, read_text
-from lakehouse.project.sql_text import indented
+from lakehouse.project.sql_text import indented, must_not_quote_a_value
 from lakehouse.schema.tables import SCHEMA_VERSION, STATUS_VIEWS, sensitive_names, tables_of
 from lakehouse.warehouse import bronze_rows, expressions
 from lakehouse.warehouse.statement import Parameter, Statement
@@ -97,11 +97,13 @@ class _Rendering:
     def _text(self, text: str, label: str) -> str:
         self.files[label] = None
         try:
-            return _JINJA.from_string(text, self.context).render()
+            sql = _JINJA.from_string(text, self.context).render()
+            must_not_quote_a_value(sql)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{label}: line {error.lineno}: {error.message}") from None
-        except (jinja2.TemplateError, TypeError) as error:
+        except (jinja2.TemplateError, TypeError, ValueError) as error:
             raise InputError(f"{label}: {error}") from None
+        return sql
 
     def _value(self, name: str) -> str:
         if name not in self._project.values:

@@ -4,12 +4,13 @@ import re
 
 import pytest
 
+from lakehouse.develop.governance import declaration_problems
 from lakehouse.errors import InputError
 from lakehouse.plan import plan_of
 from lakehouse.project import Project, Source, silver_rules
 from lakehouse.project.contracts import From
 from lakehouse.project.formula import formula_of
-from tests.support.blank import SALES, write_blank
+from tests.support.blank import SALES, entity, write_blank
 from tests.support.lake import edit
 
 # write_blank puts two lines before these, so `from` is on line 4, and the last column on line 11.
@@ -92,6 +93,8 @@ def test_a_computed_column_is_as_sensitive_and_erasable_as_its_inputs(tmp_path, 
         ("x: {type: INT64, sql: (SELECT 1 FROM a.b)}", "only this record's columns"),
         ("x: {type: DATE, sql: CURRENT_DATE()}", "another value in each run"),
         ("""x: {type: DATE, sql: "DATE(id, 'America/NewYork')"}""", "not a time zone"),
+        ("""x: {type: STRING, sql: "FORMAT_TIMESTAMP('%Y', id, 'Asia/Tokio')"}""", "not a time zone"),
+        ("""x: {type: BOOL, sql: "email = '{{ value('home') }}'"}""", "Remove the quotes"),
         ("""x: {type: INT64, sql: "{{ value('rate') }}"}""", '"rate" is not under values'),
         ("x: {type: STRING, sql: email || home.street}", "Give it a `sensitivity`"),
         ("x: {type: STRING, one_of: [yes, no]}", "Put it in quotes"),
@@ -122,6 +125,40 @@ def test_a_wrong_column_is_refused_at_its_line(tmp_path, column, message):
 def test_a_wrong_from_is_refused_at_its_line(tmp_path, keys, message):
     with pytest.raises(InputError, match=rf"^include/contracts/orders.yaml: line 4: .*{re.escape(message)}"):
         orders(tmp_path, "x: {type: INT64, sql: id}", keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"), [("table: raw.orders", "`named: source_file`"), ("json_in: body", "`select`")]
+)
+def test_a_column_of_ones_own_cannot_have_a_name_of_the_lineage(tmp_path, keys, advice):
+    files = entity("orders", "id INT64, source_file STRING", source=f"{{arrival: sent, {keys}}}")
+    with pytest.raises(InputError, match=advice):
+        Project(write_blank(tmp_path, files))
+
+
+def test_a_reader_of_one_level_does_not_get_another_through_whole_rows(tmp_path):
+    def problems(restricted, secret):
+        root = orders(tmp_path).root
+        edit(root / "include/glossary.yaml", "sensitivity:\n", "sensitivity:\n  secret: For few.\n")
+        members = f"    members: {{sensitive: {{restricted: {restricted}, secret: {secret}}}}}\n"
+        edit(root / "include/lakehouse.yaml", "    project: local\n", f"    project: local\n{members}")
+        return list(declaration_problems(Project(root)))
+
+    one, both = ["group:a@example.com"], ["group:a@example.com", "group:b@example.com"]
+    assert problems(one, both) == []
+    [problem] = problems(both, one)
+    assert "group:b@example.com could read their secret values" in problem
+
+
+def test_a_value_in_quotes_is_refused_in_a_check(tmp_path):
+    root = write_blank(tmp_path, SALES)
+    check = (
+        "SELECT sold_on AS business_date FROM {{ silver.stg_sales }} WHERE sale_id = '{{ value(\"volume_floor\") }}'"
+    )
+    (root / "include/sql/checks/sound.sql").write_text(check)
+    edit(root / "include/lakehouse.yaml", "checks: {}", "checks: {sound: hold}")
+    with pytest.raises(InputError, match=r"sound\.sql: .*Remove the quotes"):
+        plan_of(Project(root))
 
 
 def test_from_is_refused_beside_a_contract_of_its_sources_name(tmp_path):

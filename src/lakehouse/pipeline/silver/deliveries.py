@@ -78,8 +78,10 @@ class Deliveries:
         ]
 
     def _in_place_of(self, name: str) -> str:
-        """The value of a column that bronze lacks. Older payloads have a renamed one under a former name."""
+        """The value of a column that is not visible. Older payloads have a renamed one under a former name."""
         column = self.entity.columns[name]
+        if hidden := next((each for each in self.source.columns if each.lower() == name.lower()), None):
+            return quoted(hidden, "delivery.original.")
         if self.source.format == "debezium":
             return f"`_lh_value_{name}`"
         if not self.source.json_in:

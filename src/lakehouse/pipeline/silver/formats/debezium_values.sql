@@ -38,10 +38,13 @@ FROM (
 {% macro _decoded(text, field, name, column, deliveries) -%}
 {% set of_mongodb %}REGEXP_EXTRACT({{ text }}, r'^\{\s*"\$(?:oid|number[A-Z][a-z]+)"\s*:\s*"([^"]*)"\s*\}$'){% endset %}
 {% if column.type in ("NUMERIC", "BIGNUMERIC", "FLOAT64", "INT64") %}
-{% set is_text %}STARTS_WITH(JSON_QUERY(_lh_image, '$.{{ name }}'), '"'){% endset %}
+{% set member %}
+COALESCE({% for path in [name] + column.was | reverse | list %}NULLIF(JSON_QUERY(_lh_image, '$.{{ path }}'), 'null'){{ ", " if not loop.last }}{% endfor %})
+{%- endset %}
+{% set is_text %}STARTS_WITH({{ member }}, '"'){% endset %}
 COALESCE(
   {{ _unpacked(text, "IF(" ~ is_text ~ ", IFNULL(JSON_VALUE(" ~ field ~ ", '$.parameters.scale'), IF(" ~ field ~ " IS NULL, " ~ ("CAST(NULL AS STRING)" if column.scale is none else "'" ~ column.scale ~ "'") ~ ", NULL)), NULL)") }},
-  {{ _unpacked("JSON_VALUE(_lh_image, '$." ~ name ~ ".value')", "JSON_VALUE(_lh_image, '$." ~ name ~ ".scale')") }},
+  {{ _unpacked("JSON_VALUE(" ~ member ~ ", '$.value')", "JSON_VALUE(" ~ member ~ ", '$.scale')") }},
   {{ of_mongodb }},
   {{ text }}
 )
