@@ -84,7 +84,8 @@ def _mixed_levels(project: Project, where: str, readers: Mapping[str, list[str]]
     """A column has one policy tag, but a copy of a whole row has the values of each level in it."""
     for entity in project.entities.values():
         sources = project.sources_of(entity)
-        levels = {level for each in (*sources, entity) for column in each.columns.values() for level in column.levels}
+        holders: list[Source | Entity] = [*sources, entity]
+        levels = {level for each in holders for column in each.columns.values() for level in column.levels}
         copies = [column for column in quarantine_table(project, entity).columns if column.name == "raw_record"]
         for source in sources:
             copies += [c for c in bronze_table(project, source).columns if c.name in ("source_text", source.json_in)]

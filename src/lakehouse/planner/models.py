@@ -77,7 +77,7 @@ def _plain_script(project: Project, name: str, compiled: Compiled) -> str:
     sql, batch = "\n;\n".join(filter(None, parts)), candidate(project, PREFIX, BATCH)
     if not (statements := scripts.parsed(sql)):
         return sql
-    edits = list(scripts.aliases_needed(statements, PREFIX))
+    edits = [*scripts.aliases_needed(statements, PREFIX), *scripts.plain_names(sql, statements, PREFIX)]
     # An assertion's filter changes no number, so it stays.
     if "type" in compiled:
         declarations = [each for each in statements if _declares_batch(each, batch)]

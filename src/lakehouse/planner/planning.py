@@ -58,11 +58,13 @@ def make_plan(project: Project, sql: ProjectSql, source: str, warnings: list[str
     of_audits = {name: scopes.of_tables(tables) for name, tables in gold.asserted.items()}
     of_audits = {name: scopes.with_readers([*own, *gold.gold_read_by(name)]) for name, own in of_audits.items()}
     of_audits |= {name: scopes.with_readers([name]) for name in project.gold}
-    written = [*(model.query.sql for model in sql.models.values()), *(check.query.sql for check in sql.checks.values())]
+    written = [f"{model.type} {name} {model.query.sql}" for name, model in sql.models.items()]
+    written += [f"check {name} {check.query.sql}" for name, check in sql.checks.items()]
     routes = _distinct([*own_dates, *(route for each in proved for route in each.routes)])
+    kinds = [plan.kind for plan in gold.plans.values()]
     return Plan(
         source=source,
-        gold_rules=gold_rules(project, written, repr([routes, [plan.kind for plan in gold.plans.values()], of_checks])),
+        gold_rules=gold_rules(project, written, repr([routes, kinds, of_checks, of_audits])),
         entities=entities,
         gold=gold.plans,
         checks={name: check_plan(project, check) for name, check in sql.checks.items()},

@@ -77,6 +77,13 @@ def aliases_needed(statements: list[Node], prefix: str) -> Iterator[Edit]:
             yield Edit(end, end, f" AS `{name}`")
 
 
+def plain_names(sql: str, statements: list[Node], prefix: str) -> Iterator[Edit]:
+    """A string may hold a model's name, as `'${name()}'` does. With the prefix, it would differ in each build."""
+    for literal in (each for statement in statements for each in statement.find("ASTStringLiteral")):
+        if f"{prefix}_" in (text := literal.text(sql.encode())):
+            yield Edit.of(literal, text.replace(f"{prefix}_", ""))
+
+
 def own_filters(statements: list[Node], variables: Collection[str], batch: str = "") -> Iterator[Edit]:
     """Makes each of the user's filters by the dates of a run let every date pass. The proof then adds its own."""
     for test in (each for statement in statements for each in statement.find("ASTInExpression") if not each.is_not):

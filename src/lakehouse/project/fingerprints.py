@@ -91,12 +91,12 @@ def hash_of_silver(
 
 
 def gold_rules(project: Project, compiled: Iterable[str], planned: str) -> str:
-    """`compiled` has the SQL of the models and of the project's checks, and `planned` what was proved of it."""
+    """`compiled` has each model and check of the project, with its name, and `planned` what was proved of it."""
     # Not the text of a built-in check, which a release may tidy without changing what it finds.
     built_in = " ".join([str(BUILT_IN_REVISION), *BUILT_IN_VALUES])
     policies = [f"{check.name} {check.policy}" for check in project.checks.values()]
     contracts: list[Entity | Reference] = [*project.entities.values(), *project.references.values()]
-    declared = [code_of(project.sql_path(each.dates_using)) for each in contracts if each.dates_using]
+    declared = [f"{c.name} {code_of(project.sql_path(c.dates_using))}" for c in contracts if c.dates_using]
     code = [without_comments(sql) for sql in compiled]
     return _hash(project, [built_in, *policies, *map(_rules_of, project.gold.values()), *declared, *code, planned])
 

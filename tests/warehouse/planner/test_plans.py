@@ -154,6 +154,29 @@ def test_a_comment_in_order_by_hides_no_later_term(shop, comment):
     assert (lake.held(), lake.shown("sales")) == (set(), {1: 500})
 
 
+def test_a_model_that_takes_anothers_name_or_becomes_an_assertion_concerns_the_published_dates(shop):
+    positive = model("positive", "SELECT * FROM @orders WHERE amount > 0", "view")
+    small = model("small", "SELECT d AS business_date FROM @net WHERE v < 10", "view")
+    lake = shop(gold("net", BY_DAY) | model("net_v2", BY_DAY.replace("@orders", "@positive")) | positive)
+    lake.deliver(orders=[(1, 1, 100, None), (2, 1, -30, None), (3, 2, 5, None)])
+    models = lake.root / "dataform/definitions"
+    (models / "net.sqlx").rename(models / "net_old.sqlx")
+    (models / "net_v2.sqlx").rename(models / "net.sqlx")
+    (lake := Shop(lake.root, lake.home)).gold()
+    assert lake.shown("net") == {1: 100, 2: 5}
+
+    (models / "small.sqlx").write_text(small["small.sqlx"])
+    Shop(lake.root, lake.home).gold()
+    (lake := lake.edited("dataform/definitions/small.sqlx", '"view"', '"assertion"')).gold()
+    assert lake.held() == {2}
+
+
+def test_a_models_name_in_a_string_is_the_same_in_each_build(shop):
+    lake = shop(gold("net", "SELECT day AS d, LENGTH('${name()}') AS v FROM @orders GROUP BY 1"))
+    lake.deliver(orders=[(1, 1, 5, None)])
+    assert lake.shown("net") == {1: len("net")}
+
+
 def test_records_that_no_check_has_judged_are_not_published(shop):
     lake = shop(gold("all_sent", BY_DAY.replace("@orders", "@records_of_refunds")), NEGATIVE)
     lake.accept_rows(refunds=[(1, 1, 5, None)])
