@@ -67,7 +67,8 @@ def _unread(warehouse: Warehouse, through: date) -> list[str]:
 
 def reopen(warehouse: Warehouse, first: date, person: str, reason: str) -> list[Row]:
     """Opens that date and all later ones. The next gold run restates them."""
-    if not any(row["closed_through"] >= first for row in closed_tables(warehouse)):
+    closed = (row for row in closed_tables(warehouse) if row["table_name"] in warehouse.project.gold)
+    if not any(row["closed_through"] >= first for row in closed):
         raise InputError(f"No table is closed on {first} or later, so there is nothing to reopen.")
     warehouse.run(reopen_statement(warehouse.project, first, person, checked_reason(reason)))
     return closed_tables(warehouse)

@@ -2,8 +2,11 @@
 {% from "pipeline/transaction.sql" import begin, mark_dates, mark_whole_tables with context %}
 {{ begin() }}
 
+-- A table that has left the project keeps its closed rows, so it stays closed.
 CREATE TEMP TABLE reopened AS
-SELECT * FROM ({% include "pipeline/gold/closed_tables.sql" +%}) WHERE closed_through > @through;
+SELECT *
+FROM ({% include "pipeline/gold/closed_tables.sql" +%})
+WHERE closed_through > @through AND table_name IN UNNEST({{ project.gold | literals }});
 
 {% for contract in project.gold.values() if contract.signed %}
 {% set closed = tables.closed_table(project, contract) %}

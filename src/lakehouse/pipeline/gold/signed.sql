@@ -25,16 +25,17 @@ WITH _lh_wanted AS (
 
 IF EXISTS (SELECT 1 FROM {{ shown.changed }}) THEN
   {{ replace_dates(shown) | indent(2) }}
-
-  UPDATE {{ versions }}
-  SET shown_until = CURRENT_TIMESTAMP()
-  WHERE {{ day }} IN UNNEST(_lh_old_dates) AND shown_until IS NULL AND {{ row_of }} NOT IN (SELECT {{ row_of }} FROM {{ shown.changed }} WHERE _lh_is_new);
-
-  INSERT INTO {{ versions }} ({{ columns }}, shown_from)
-  SELECT {{ columns }}, CURRENT_TIMESTAMP()
-  FROM {{ shown.changed }}
-  WHERE _lh_is_new AND {{ row_of }} NOT IN (SELECT {{ row_of }} FROM {{ versions }} WHERE {{ day }} IN UNNEST(_lh_old_dates) AND shown_until IS NULL);
 END IF;
+
+-- The versions are compared with the table itself, which may also have changed while it was not signed.
+UPDATE {{ versions }}
+SET shown_until = CURRENT_TIMESTAMP()
+WHERE {{ is_built }} AND shown_until IS NULL AND {{ row_of }} NOT IN (SELECT {{ row_of }} FROM {{ shown }} WHERE {{ is_built }});
+
+INSERT INTO {{ versions }} ({{ columns }}, shown_from)
+SELECT {{ columns }}, CURRENT_TIMESTAMP()
+FROM {{ shown }}
+WHERE {{ is_built }} AND {{ row_of }} NOT IN (SELECT {{ row_of }} FROM {{ versions }} WHERE {{ is_built }} AND shown_until IS NULL);
 {% if contract.numbers %}
 {% set key = (contract.key + [contract.date]) | unique | list | names %}
 

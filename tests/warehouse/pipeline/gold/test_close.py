@@ -146,6 +146,39 @@ def test_it_stands_through_a_renamed_column_and_cannot_lose_its_signature(shared
         lake.edited("include/contracts/revenue.yaml", "signed: true", "").set_up()
 
 
+@pytest.mark.slow
+def test_a_table_that_was_away_during_a_reopening_is_still_closed(shared_home, tmp_path):
+    lake = with_september_closed(new_lake(tmp_path, shared_home))
+    files = {path: path.read_text() for path in lake.root.glob("*/*/running.*")}
+    for path in files:
+        path.unlink()
+    closes.reopen(Blank(lake.root, shared_home).set_up().warehouse, SEPTEMBER[0], "finance", "restated")
+    for path, text in files.items():
+        path.write_text(text)
+    run(lake := Blank(lake.root, shared_home).set_up(), 2, ("C", "09-30", "south", 1))
+    assert (by_month(lake, "revenue"), by_month(lake, "running")) == ({9: 141}, {9: 240})
+    assert by_month(lake, "running_adjustments") == {9: 1}
+
+
+@pytest.mark.slow
+def test_the_versions_catch_up_after_a_time_without_signature_and_with_another_date(shared_home, tmp_path):
+    def versions_are_shown():
+        versions = lake.tuples("SELECT d, shop, total FROM {gold}.revenue_versions WHERE shown_until IS NULL")
+        return versions == lake.tuples("SELECT d, shop, total FROM {gold}.revenue")
+
+    contract = "include/contracts/revenue.yaml"
+    run(lake := new_lake(tmp_path, shared_home), 1, ("A", "09-10", "north", 100))
+    run(lake := lake.edited(contract, "signed: true", "signed: false").set_up(), 2, ("B", "09-10", "north", 5))
+    assert not versions_are_shown()
+    run(lake := lake.edited(contract, "signed: false", "signed: true").set_up(), 3)
+    assert versions_are_shown()
+
+    edit(lake.root / "dataform/definitions/revenue.sqlx", "AS total", "AS total, MIN(d) + 1 AS due_on")
+    edit(lake.root / contract, "date: d\n", "date: due_on\n")
+    run(lake := lake.edited(contract, "columns:\n", "columns:\n  due_on: {type: DATE}\n").set_up(), 4)
+    assert versions_are_shown()
+
+
 @pytest.mark.parametrize("text", ["2026-13", "September", "2026-02-30"])
 def test_what_is_no_month_or_date_is_refused(text):
     with pytest.raises(InputError, match="YYYY-MM"):
