@@ -70,7 +70,10 @@ def entity_rules(project: Project, renames: Renames = _NO_RENAMES) -> dict[str, 
         if entity.table:
             of_state = entity.model_copy(update={"dates_using": None, "rules": {}})
             sources = [source.name for source in project.sources_of(entity)]
-            found[name] = f"{name} {_hash(project, [hash_of_silver(project, [of_state], renames, code_of), *sources])}"
+            # `doubts` shows only the other columns of a key.
+            hidden = [str(place) for place, column in enumerate(entity.key) if entity.columns[column].level]
+            own = hash_of_silver(project, [of_state], renames, code_of)
+            found[name] = f"{name} {_hash(project, [own, *sources, *hidden])}"
     return found
 
 

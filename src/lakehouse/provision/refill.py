@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 
 from google.cloud import bigquery
 
-from lakehouse.project import Project
-from lakehouse.provision.tables import LiveTables
+from lakehouse.project import Entity, Gold, Project
+from lakehouse.provision.tables import LiveTables, lacking
 from lakehouse.schema import tables
 from lakehouse.schema.tables import Table
 from lakehouse.warehouse import Row, Statement, Warehouse, render
@@ -30,7 +30,9 @@ def refill_lost(warehouse: Warehouse, before: LiveTables, now: LiveTables, added
     else:  # The ledger of tables is itself new or lost. A first setup has nothing to fill.
         is_first = not any(found for table, found in before.items() if table.layer != "bronze")
         lost = [table for table in live if not (before[table] or is_first)]
-    if lost or not known:
+    # A table that has left the project falls behind, and must count as lost when it comes back.
+    has_left = any(known[name]["created_at"] for name in known.keys() - map(_id, live))
+    if lost or has_left or not known:
         # A table that setup has never seen held nothing from which silver or gold was computed.
         missed = [table for table in lost if _id(table) in known or not (known or table in added)]
         warehouse.run(refill(warehouse.project, lost, live, missed))
@@ -43,8 +45,27 @@ def known_tables(project: Project, empty: Collection[str]) -> Statement:
 
 def pause_gold(project: Project, found: LiveTables, added: Collection[Table] = ()) -> Statement | None:
     """Keeps gold from reading a table that is about to be created empty."""
-    lacking = [table for table, live in found.items() if not live and table not in added]
-    return render(project, "provision/before_changes.sql") if _pauses(project, lacking) else None
+    absent = [table for table, live in found.items() if not live and table not in added]
+    return render(project, "provision/before_changes.sql") if _pauses(project, absent) else None
+
+
+def fill_new_columns(project: Project, found: LiveTables) -> Statement | None:
+    """Before they are added. One that was dropped and is back is empty, though the rules are as they were."""
+
+    def gains(contract: Entity | Gold, *own: Table) -> bool:
+        paths = (path for table in own if (live := found[table]) for path in lacking(table, live))
+        return any(path.partition(".")[0] in contract.columns for path in paths)
+
+    entities = project.entities.values()
+    of_records = [
+        e for e in entities if gains(e, tables.records_table(project, e), tables.quarantine_table(project, e))
+    ]
+    outdated = {
+        "sources": [source.name for entity in of_records for source in project.sources_of(entity)],
+        "entities": [entity.name for entity in entities if gains(entity, *tables.silver_tables_of(project, entity))],
+        "has_gold": any(gains(gold, *tables.gold_tables_of(project, gold)) for gold in project.gold.values()),
+    }
+    return render(project, "provision/new_columns.sql", None, **outdated) if any(outdated.values()) else None
 
 
 def refill(

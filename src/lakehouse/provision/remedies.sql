@@ -27,6 +27,8 @@ DROP {{ kind | default("TABLE") }} {{ table }};
 {% elif remedy == "delete_erasures" %}
 DELETE FROM {{ ops.erasures }} WHERE LOWER(column_name) = '{{ column }}';
 UPDATE {{ ops.state }} SET erased_subjects = (SELECT COUNT(DISTINCT subject) FROM {{ ops.erasures }}) WHERE TRUE;
+{% elif remedy == "accept_origin" %}
+UPDATE {{ ops.state }} SET origins = ARRAY(SELECT entry FROM UNNEST(origins) AS entry WHERE JSON_VALUE(entry, '$[0]') != '{{ source }}') WHERE TRUE;
 {% elif remedy == "accept_erasures" %}
 UPDATE {{ ops.state }} SET erased_subjects = (SELECT COUNT(DISTINCT subject) FROM {{ ops.erasures }}) WHERE TRUE;
 {% elif remedy == "accept_erasable_columns" %}

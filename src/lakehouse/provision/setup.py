@@ -7,9 +7,9 @@ from lakehouse.errors import InputError
 from lakehouse.pipeline.bronze.seeds import stage_private_seeds
 from lakehouse.pipeline.gold.signed import signing_refusals
 from lakehouse.pipeline.silver.erasable import erasables_of
-from lakehouse.provision import Change, erasures
+from lakehouse.provision import Change, erasures, origins
 from lakehouse.provision.migrations import MIGRATIONS, migrate
-from lakehouse.provision.refill import pause_gold, refill_lost
+from lakehouse.provision.refill import fill_new_columns, pause_gold, refill_lost
 from lakehouse.provision.remarks import tables_left_over, unpruned_tables
 from lakehouse.provision.row_access import access_changes
 from lakehouse.provision.stored_columns import StoredColumns
@@ -69,7 +69,9 @@ def plan(warehouse: Warehouse) -> Plan:
     of_orders = erasures.refusals(warehouse, state) if state and found[ledger_table(project, "erasures")] else ()
     closes = found[ledger_table(project, "closes")]
     of_closes = signing_refusals(warehouse) if closes and closes.num_rows else ()
-    if refusals := [*columns.refusals(warehouse)] or [*of_orders, *of_closes] or [*table_refusals(warehouse, found)]:
+    noted = origins.noted_in(state) if found[ledger_table(project, "accounting")] else {}
+    refusals = [*columns.refusals(warehouse)] or [*of_orders, *of_closes, *origins.refusals(warehouse, noted)]
+    if refusals := refusals or [*table_refusals(warehouse, found)]:
         raise InputError("\n".join([*refusals, "Nothing was changed."]))
     of_ledgers, of_others = table_changes(warehouse, found, replaced)
     of_others += [*access_changes(warehouse), *view_changes(warehouse)]
@@ -87,6 +89,8 @@ def set_up(warehouse: Warehouse) -> Setup:
     if state:
         _run(warehouse, pause_gold(project, found, added))
         _run(warehouse, columns.remember())
+    if state and not is_upgrade:
+        _run(warehouse, fill_new_columns(project, found))
     done += _make(planned.of_others)
     if done or not state:
         warehouse.ask("provision/record_setup.sql", changes=done)
@@ -96,6 +100,7 @@ def set_up(warehouse: Warehouse) -> Setup:
     if _run(warehouse, columns.follow()) and state:
         done += columns.changes
         state = _read_state(warehouse)
+    _run(warehouse, origins.follow(project, origins.noted_in(state)))
     lost = refill_lost(warehouse, found, found if all(found.values()) else live_tables(warehouse), added)
     lost = [name for name in lost if name not in (table.short_id for table in planned.replaced)]
     if not state or state.get("erased_subjects") != 0 or erasables_of(project):

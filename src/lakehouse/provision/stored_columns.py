@@ -46,6 +46,8 @@ class StoredColumns:
         for column in tables.stored_columns(self.project)[name]:
             if noted := next((each for each in self.noted.get(name, ()) if each.name.lower() in column.names), None):
                 yield column, noted
+            elif name in self.project.sources and name in self.noted:
+                continue  # A producer may have filled it before the contract listed it.
             elif fields.get(column.name):  # `state` has no note of it, so the table says what it was.
                 field = fields[column.name][0]
                 if field.name.lower() != column.name.lower():
@@ -69,6 +71,7 @@ class StoredColumns:
         for name, source in self.project.sources.items():
             before = {column.name: was for column, was in self.before[name].items()}
             columns = [c for c in tables.bronze_table(self.project, source).columns if c.name in source.identity]
+            columns = [c for c in columns if c.name in before or c.name not in self._filled_already(source)]
             values = {
                 c.name: converted(quoted(c), c.data_type, before[c.name].data_type, _cast_back)
                 for c in columns
@@ -78,6 +81,14 @@ class StoredColumns:
             if (former := record_id(name, labelled, values)) != record_id_of(self.project, source):
                 found[name] = former
         return found
+
+    def _filled_already(self, source: Source) -> set[str]:
+        """The columns in which stored rows may have values. A NULL is in no id."""
+        table = tables.bronze_table(self.project, source)
+        if source.name not in self.noted or not (live := self.found[table]):
+            return set()
+        fields = Alterations(table, live).fields
+        return {name for name in source.columns if source.table or fields[name]}
 
     def refusals(self, warehouse: Warehouse) -> Iterator[str]:
         for name, columns in tables.stored_columns(self.project).items():

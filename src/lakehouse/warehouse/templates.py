@@ -69,12 +69,15 @@ class _Rendering:
     def __init__(self, project: Project, context: dict[str, Any]) -> None:
         self._project = project
         self.files: dict[str, None] = {}
-        self.context = context | {
+        self._of_users = context | {
             **{layer: _Dataset(project, layer) for layer in get_args(Layer) if layer != "candidates"},
             "value": self._value,
             "json_text": _json_text,
             "project": project,
             "sensitive": sensitive_names(project),
+        }
+        # The project's own SQL cannot include a file, whose edits no fingerprint would show.
+        self.context = self._of_users | {
             "project_sql": lambda name: self._file(project.sql_path(name)),
             "project_text": lambda text, contract: self._text(text, project.contracts[contract].file),
             "setting_text": lambda text: self._text(text, SETTINGS_FILE),
@@ -97,7 +100,7 @@ class _Rendering:
     def _text(self, text: str, label: str) -> str:
         self.files[label] = None
         try:
-            sql = _JINJA.from_string(text, self.context).render()
+            sql = _JINJA.from_string(text, self._of_users).render()
             must_not_quote_a_value(sql)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{label}: line {error.lineno}: {error.message}") from None

@@ -1,0 +1,141 @@
+"""After an edit of the project, runs end where a rebuild would, or setup refuses."""
+
+import re
+
+import pytest
+
+from lakehouse.errors import InputError
+from lakehouse.operate.forget import forget
+from lakehouse.plan import plan_of
+from lakehouse.project import Project
+from tests.support.blank import Blank, columns, entity, gold, write_blank
+from tests.support.lake import day
+
+pytestmark = pytest.mark.slow
+CONTRACT, FIELDS = "include/contracts/fees.yaml", "id INT64, d DATE, fee INT64"
+DAILY = gold("daily", "SELECT d, SUM(fee) AS total FROM @stg_fees GROUP BY d")
+THEIRS = """
+    CREATE SCHEMA IF NOT EXISTS {raw};
+    CREATE TABLE {raw}.%s PARTITION BY DATE(sent) AS
+    SELECT
+      id, 'eu' AS shop, DATE '2026-10-01' AS d, fee,
+      TIMESTAMP '2026-10-01 09:00:00' AS sent, TIMESTAMP '2026-10-01 10:00:00' AS loaded
+    FROM UNNEST([STRUCT(1 AS id, 10 AS fee), (2, %d)])
+"""
+
+
+def row(key, fee, sent=1, table="raw_fees"):
+    return table, {"id": key, "d": "2026-10-01", "fee": fee, "sent": f"2026-10-{sent:02} 09:00"}
+
+
+def fees(lake):
+    return lake.tuples("SELECT id, fee FROM {silver}.stg_fees")
+
+
+def settle(lake):
+    """Runs the statements that setup's refusal prints."""
+    with pytest.raises(InputError) as refusal:
+        lake.set_up()
+    lake.sql("\n".join(re.findall(r"(?m)^    .*;$", str(refusal.value))))
+    return lake.set_up()
+
+
+@pytest.fixture
+def in_place(tmp_path, shared_home):
+    def make(*settings, keys="", more=""):
+        files = entity("fees", FIELDS, *settings, source=f"{{arrival: sent, table: {{raw}}.fees{keys}}}")
+        lake = Blank(write_blank(tmp_path, {"fees.yaml": files["fees.yaml"] + more}), shared_home)
+        lake.sql(THEIRS % ("fees", -4))
+        lake.set_up().silver(1)
+        return lake
+
+    return make
+
+
+def test_a_fix_outlives_a_column_that_their_table_had_all_along(in_place):
+    lake = in_place("rules: {NEGATIVE: fee >= 0}", keys=", append_only: false")
+    lake.replay([line | {"fee": "4"} for line in lake.exported()])
+    lake = lake.edited(CONTRACT, "columns:\n", "columns:\n  shop: {type: STRING}\n").set_up()
+    lake.silver(3)
+    assert fees(lake) == [(1, 10), (2, 4)]
+    assert lake.tuples("SELECT quarantine_status FROM {quarantine}.quarantine_invalid_fees") == [("RESOLVED",)]
+
+
+def test_a_key_that_takes_in_such_a_column_doubles_no_row(in_place):
+    lake = in_place(more='  code: {type: STRING, sql: "CAST(id AS STRING)"}\n')
+    lake = lake.edited(CONTRACT, "key: [id]", "key: [code]").set_up()
+    lake.silver(2)
+    lake = lake.edited(
+        CONTRACT, 'CAST(id AS STRING)"}', 'shop || CAST(id AS STRING)"}\n  shop: {type: STRING}'
+    ).set_up()
+    lake.silver(3)
+    assert fees(lake) == [(1, 10), (2, -4)]
+
+
+def test_another_table_for_the_environment_is_read_whole(in_place):
+    lake = in_place()
+    lake.sql(THEIRS % ("corrected", 4))
+    lake.sql("SELECT COUNT(*) FROM `local.{raw}.INFORMATION_SCHEMA.PARTITIONS`")  # It is older than the next read.
+    lake.read_all()
+    moved = f"    project: local\n    tables: {{raw_fees: {lake.root.name}_raw.corrected}}\n"
+    (lake := lake.edited("include/lakehouse.yaml", "    project: local\n", moved).set_up()).silver(20)
+    assert fees(lake) == [(1, 10), (2, 4)]
+
+
+def test_another_arrival_is_refused_until_someone_settles_it(in_place):
+    lake = in_place().edited(CONTRACT, "arrival: sent", "arrival: loaded")
+    with pytest.raises(InputError, match="counted by `arrival: sent`"):
+        lake.set_up()
+    settle(lake).read_all()
+    forget(lake.warehouse, "raw_fees", (day(1), day(1)), "tester", "counted by another arrival")
+    assert (lake.accounting(), fees(lake)) == ((2, 2, 0, 0), [(1, 10), (2, -4)])
+
+
+def test_a_source_whose_rows_only_silver_has_cannot_feed_another_entity(tmp_path, shared_home):
+    source = "kind: source\nfeeds: fees\narrival: sent\n" + columns(f"{FIELDS}, sent TIMESTAMP")
+    files = entity("fees", FIELDS) | entity("others", FIELDS) | {"extra.yaml": source}
+    lake = Blank(write_blank(tmp_path, files), shared_home).set_up()
+    lake.insert(row(2, 5, table="extra"))
+    lake.silver(1)
+    lake.sql("DELETE FROM {bronze}.extra WHERE TRUE")
+    lake.silver(2)
+    with pytest.raises(InputError, match="fees has the only copy of 1 rows"):
+        lake.edited("include/contracts/extra.yaml", "feeds: fees", "feeds: others").set_up()
+
+
+def test_a_table_that_was_away_catches_up(tmp_path, shared_home):
+    lake = Blank(write_blank(tmp_path, entity("fees", FIELDS)), shared_home).set_up()
+    lake.insert(row(1, 10))
+    lake.silver(1)
+    lake = lake.edited(CONTRACT, "table: stg_fees", "#table").set_up()
+    lake.insert(row(1, 11, 2), row(2, 5, 2))
+    lake.silver(2)
+    (lake := lake.edited(CONTRACT, "#table", "table: stg_fees").set_up()).silver(3)
+    assert fees(lake) == [(1, 11), (2, 5)]
+
+
+@pytest.mark.parametrize(
+    ("contract", "column"),
+    [(CONTRACT, "  fee: {type: INT64}"), ("include/contracts/daily.yaml", "  total: {type: INT64}")],
+)
+def test_a_column_that_was_dropped_and_is_back_before_any_run_is_filled(tmp_path, shared_home, contract, column):
+    lake = Blank(write_blank(tmp_path, entity("fees", FIELDS, "date: d") | DAILY), shared_home).set_up()
+    lake.insert(row(1, 10))
+    lake.run(1)
+    lake = settle(lake.edited(contract, column, "#column")).edited(contract, "#column", column).set_up()
+    lake.run(20)
+    assert (fees(lake), lake.tuples("SELECT total FROM {gold}.daily")) == ([(1, 10)], [(10,)])
+
+
+def test_a_key_that_becomes_sensitive_leaves_the_doubts(tmp_path, shared_home):
+    lake = Blank(write_blank(tmp_path, entity("fees", FIELDS)), shared_home).set_up()
+    lake.insert(row(777, 10), row(777, 11))
+    lake.silver(1)
+    (lake := lake.edited(CONTRACT, "id: {type: INT64", "id: {type: INT64, sensitivity: restricted").set_up()).silver(2)
+    assert lake.tuples("SELECT DISTINCT row_key FROM {ops}.doubts") == [("{}",)]
+
+
+def test_a_select_cannot_include_a_file(tmp_path):
+    select = {"fees.sql": 'SELECT * REPLACE ({{ project_sql("part.sql") }} AS fee) FROM winners', "part.sql": "fee * 2"}
+    with pytest.raises(InputError, match="project_sql"):
+        plan_of(Project(write_blank(tmp_path, entity("fees", FIELDS, "select: fees.sql") | select)))
