@@ -18,6 +18,7 @@ from lakehouse.plan import plan_of
 from lakehouse.project import Project, views_of
 from lakehouse.provision import erasures
 from lakehouse.provision.migrations import MIGRATIONS
+from lakehouse.provision.origins import decided_rows
 from lakehouse.provision.refill import NEEDED_LEDGERS, known_tables, refill
 from lakehouse.provision.views import status_query, view_query
 from lakehouse.schema.tables import STATUS_VIEWS, bronze_table, tables_of
@@ -76,6 +77,7 @@ def statements_of(project: Project, window: Window | None = None) -> dict[str, C
         "before_changes": partial(render, project, "provision/before_changes.sql"),
         "new_columns": partial(render, project, "provision/new_columns.sql", sources=[], entities=[], has_gold=True),
         "counted_sources": partial(render, project, "provision/counted_sources.sql"),
+        "decided_rows": lambda: decided_rows(project, next(iter(project.sources.values()))),
         "note_origins": partial(render, project, "provision/note_origins.sql", {"entries": []}, moved=["any"]),
         "refill": partial(refill, project, tables_of(project), {}, tables_of(project)),
         **erasures.sample_statements(project),

@@ -70,7 +70,7 @@ def plan(warehouse: Warehouse) -> Plan:
     closes = found[ledger_table(project, "closes")]
     of_closes = signing_refusals(warehouse) if closes and closes.num_rows else ()
     noted = origins.noted_in(state) if found[ledger_table(project, "accounting")] else {}
-    refusals = [*columns.refusals(warehouse)] or [*of_orders, *of_closes, *origins.refusals(warehouse, noted)]
+    refusals = [*columns.refusals(warehouse)] or [*of_orders, *of_closes, *origins.refusals(warehouse, noted, columns)]
     if refusals := refusals or [*table_refusals(warehouse, found)]:
         raise InputError("\n".join([*refusals, "Nothing was changed."]))
     of_ledgers, of_others = table_changes(warehouse, found, replaced)
@@ -97,10 +97,10 @@ def set_up(warehouse: Warehouse) -> Setup:
     if state and is_upgrade:
         done += migrate(warehouse, state["schema_version"])
         state = _read_state(warehouse)
+    _run(warehouse, origins.follow(project, origins.noted_in(state)))
     if _run(warehouse, columns.follow()) and state:
         done += columns.changes
         state = _read_state(warehouse)
-    _run(warehouse, origins.follow(project, origins.noted_in(state)))
     lost = refill_lost(warehouse, found, found if all(found.values()) else live_tables(warehouse), added)
     lost = [name for name in lost if name not in (table.short_id for table in planned.replaced)]
     if not state or state.get("erased_subjects") != 0 or erasables_of(project):

@@ -11,6 +11,7 @@ from lakehouse.project.types import DataType, same_type
 from lakehouse.provision.alterations import WIDER, Alterations
 from lakehouse.provision.remedies import statements
 from lakehouse.provision.tables import LiveTables
+from lakehouse.reader import Field
 from lakehouse.schema import tables
 from lakehouse.schema.tables import Column, stored_entry
 from lakehouse.warehouse import Statement, Warehouse, render
@@ -130,9 +131,9 @@ class StoredColumns:
         """After the tables are altered. Accept refuses a source until this has run."""
         project, renames = self.project, self.renames
         entries = [stored_entry(name, c) for name, columns in tables.stored_columns(project).items() for c in columns]
-        if not (renames or self.former_ids):
+        seeds = [json.dumps(row) for row in rehashed(project, renames, self._removed_from_seeds())]
+        if not (renames or self.former_ids or seeds):
             return self._note(entries)
-        seeds = [json.dumps(row) for row in rehashed(project, renames)]
         rules = {
             of.__name__: [f"{former}>{of(project)[name]}" for name, former in of(project, renames).items()]
             for of in (source_rules, entity_rules)
@@ -148,6 +149,15 @@ class StoredColumns:
             has_seeds=bool(seeds),
             tables=tables,
         )
+
+    def _removed_from_seeds(self) -> dict[str, list[Field]]:
+        """The columns that a reference, or a source with a sample, has lost. Its seed may have them still."""
+        removed: dict[str, list[Field]] = {}
+        for name, before in self.before.items():
+            for column in self.noted.get(name, ()):
+                if column not in before.values():
+                    removed.setdefault(name, []).append(Field(column.name, column.type))
+        return removed
 
     def _note(self, entries: list[str]) -> Statement | None:
         return (

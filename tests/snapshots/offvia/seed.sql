@@ -1,7 +1,7 @@
 DECLARE _lh_version INT64;
 
 IF NOT EXISTS (
-SELECT seeds.*, applied.row_hash IS NOT NULL AS replaces
+SELECT seeds.*, applied.row_hash IS NOT NULL AS replaces, applied.row_hash IS NULL AND is_known IS NOT NULL AS has_new_key
 FROM (
   SELECT
     JSON_VALUE(_lh_seed, '$.table') AS table_name,
@@ -11,6 +11,8 @@ FROM (
   FROM UNNEST(@seeds) AS _lh_seed
 ) AS seeds
 LEFT JOIN `local.offvia_ops.seeds` AS applied USING (table_name, row_key)
+LEFT JOIN (SELECT DISTINCT table_name AS known_table, row_hash AS known_hash, TRUE AS is_known FROM `local.offvia_ops.seeds`)
+  ON seeds.table_name = known_table AND seeds.row_hash = known_hash
 WHERE seeds.row_hash IS DISTINCT FROM applied.row_hash
 ) THEN
   RETURN;
@@ -26,7 +28,7 @@ SET _lh_version = (
 );
 
 CREATE TEMP TABLE unapplied AS
-SELECT seeds.*, applied.row_hash IS NOT NULL AS replaces
+SELECT seeds.*, applied.row_hash IS NOT NULL AS replaces, applied.row_hash IS NULL AND is_known IS NOT NULL AS has_new_key
 FROM (
   SELECT
     JSON_VALUE(_lh_seed, '$.table') AS table_name,
@@ -36,6 +38,8 @@ FROM (
   FROM UNNEST(@seeds) AS _lh_seed
 ) AS seeds
 LEFT JOIN `local.offvia_ops.seeds` AS applied USING (table_name, row_key)
+LEFT JOIN (SELECT DISTINCT table_name AS known_table, row_hash AS known_hash, TRUE AS is_known FROM `local.offvia_ops.seeds`)
+  ON seeds.table_name = known_table AND seeds.row_hash = known_hash
 WHERE seeds.row_hash IS DISTINCT FROM applied.row_hash;
 
 CREATE TEMP TABLE _lh_seed_ref_aircraft AS
@@ -44,7 +48,7 @@ SELECT
   CAST(JSON_VALUE(unapplied._lh_seed, '$.values.max_seats') AS INT64) AS `max_seats`,
   replaces AS _lh_replaces
 FROM unapplied
-WHERE table_name = 'ref_aircraft';
+WHERE table_name = 'ref_aircraft' AND NOT has_new_key;
 
 DELETE FROM `local.offvia_bronze.ref_aircraft` AS _lh_stored
 WHERE EXISTS (SELECT 1 FROM _lh_seed_ref_aircraft AS _lh_seed WHERE _lh_seed._lh_replaces AND NULLIF(TRIM(_lh_stored.`aircraft_type`), '') = NULLIF(TRIM(_lh_seed.`aircraft_type`), ''));
@@ -62,7 +66,7 @@ SELECT
   CAST(JSON_VALUE(unapplied._lh_seed, '$.values.country') AS STRING) AS `country`,
   replaces AS _lh_replaces
 FROM unapplied
-WHERE table_name = 'ref_airports';
+WHERE table_name = 'ref_airports' AND NOT has_new_key;
 
 DELETE FROM `local.offvia_bronze.ref_airports` AS _lh_stored
 WHERE EXISTS (SELECT 1 FROM _lh_seed_ref_airports AS _lh_seed WHERE _lh_seed._lh_replaces AND UPPER(NULLIF(TRIM(_lh_stored.`iata_code`), '')) = UPPER(NULLIF(TRIM(_lh_seed.`iata_code`), '')));

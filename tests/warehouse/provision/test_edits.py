@@ -61,6 +61,32 @@ def test_a_fix_outlives_a_column_that_their_table_had_all_along(in_place):
     assert lake.tuples("SELECT quarantine_status FROM {quarantine}.quarantine_invalid_fees") == [("RESOLVED",)]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("  d: {type: DATE}\n", ""), ("sent,", "sent, duplicate_on: [id],"), ("sent,", "sent, append_only: false,")],
+)
+def test_other_record_ids_are_refused_once_a_decision_names_one(in_place, old, new):
+    lake = in_place("rules: {NEGATIVE: fee >= 0}")
+    lake.replay([line | {"fee": "4"} for line in lake.exported()])
+    with pytest.raises(InputError, match="1 rows were fixed or dismissed"):
+        lake.edited(CONTRACT, old, new).set_up()
+
+
+@pytest.mark.parametrize(("old", "new"), [("key: [code]", "key: [code, region]"), ("  note: {type: STRING}\n", "")])
+def test_edits_in_the_warehouse_outlive_an_edit_of_a_seeded_references_contract(tmp_path, shared_home, old, new):
+    rates = "kind: reference\nkey: [code]\n" + columns("code STRING, region STRING, rate INT64, note STRING")
+    root = write_blank(tmp_path, entity("fees", FIELDS) | {"rates.yaml": rates})
+    (root / "include/seeds").mkdir(exist_ok=True)
+    (root / "include/seeds/rates.csv").write_text("code,region,rate,note\nA,eu,1,x\nB,eu,2,x\nC,eu,3,x\n")
+    lake = Blank(root, shared_home).set_up()
+    lake.sql("UPDATE {bronze}.rates SET rate = 9 WHERE code = 'A'; DELETE FROM {bronze}.rates WHERE code = 'B'")
+    lake = lake.edited("include/contracts/rates.yaml", old, new)
+    lake = lake.set_up() if new else settle(lake)
+    assert lake.tuples("SELECT code, rate FROM {bronze}.rates") == [("A", 9), ("C", 3)]
+    lake.edited("include/seeds/rates.csv", "C,eu,3", "C,eu,4").set_up()
+    assert lake.tuples("SELECT code, rate FROM {bronze}.rates") == [("A", 9), ("C", 4)]
+
+
 def test_a_key_that_takes_in_such_a_column_doubles_no_row(in_place):
     lake = in_place(more='  code: {type: STRING, sql: "CAST(id AS STRING)"}\n')
     lake = lake.edited(CONTRACT, "key: [id]", "key: [code]").set_up()

@@ -1,10 +1,11 @@
 {#-
   Applies each seed row once per content. A row that changed in its file replaces the table's row with that key.
-  A row that is new to the ledger yields to one that the table already has.
+  A row that is new to the ledger yields to one that the table already has. A reference's row that the ledger
+  knows under a former key is only noted again.
 -#}
 {% from "pipeline/transaction.sql" import begin, drop_if_sensitive with context %}
 {% set unapplied %}
-SELECT seeds.*, applied.row_hash IS NOT NULL AS replaces
+SELECT seeds.*, applied.row_hash IS NOT NULL AS replaces, applied.row_hash IS NULL AND is_known IS NOT NULL AS has_new_key
 FROM (
   SELECT
     JSON_VALUE(_lh_seed, '$.table') AS table_name,
@@ -14,6 +15,8 @@ FROM (
   FROM {% if staged %}(SELECT _lh_text AS _lh_seed FROM {{ staged }}){% else %}UNNEST(@seeds) AS _lh_seed{% endif +%}
 ) AS seeds
 LEFT JOIN {{ ops.seeds }} AS applied USING (table_name, row_key)
+LEFT JOIN (SELECT DISTINCT table_name AS known_table, row_hash AS known_hash, TRUE AS is_known FROM {{ ops.seeds }})
+  ON seeds.table_name = known_table AND seeds.row_hash = known_hash
 WHERE seeds.row_hash IS DISTINCT FROM applied.row_hash
 {% endset %}
 {{ begin(unless=["NOT EXISTS (\n" ~ unapplied ~ ")"]) }}
@@ -30,7 +33,7 @@ SELECT
   {% endfor %}
   replaces AS _lh_replaces
 FROM unapplied
-WHERE table_name = '{{ contract.name }}';
+WHERE table_name = '{{ contract.name }}'{{ " AND NOT has_new_key" if contract.name in project.references }};
 
 {% if contract.name in project.references %}
 DELETE FROM {{ table }} AS _lh_stored

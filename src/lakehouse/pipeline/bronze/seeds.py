@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -72,13 +72,13 @@ def _sample_files(project: Project) -> list[tuple[Path, Loadable]]:
     return _files(project, "include/seeds/sample", {**project.sources, **project.references})
 
 
-def _rows(project: Project, path: Path, contract: Loadable) -> Iterator[dict[str, Any]]:
+def _rows(project: Project, path: Path, contract: Loadable, others: Sequence[Field] = ()) -> Iterator[dict[str, Any]]:
     label = path.relative_to(project.root).as_posix()
     key = contract.key if isinstance(contract, Reference) else []
     fields = [Field(name, column.type, required=name in key) for name, column in contract.given.items()]
     lines: dict[str, int] = {}
     remarks = Remarks()
-    for row in _read(path, fields, label, remarks):
+    for row in _read(path, [*fields, *others], label, remarks):
         if row.error:
             raise InputError(f"{label}: line {row.line}: {row.error}")
         if blank := [name for name in key if row.values[name] is None]:
@@ -133,13 +133,17 @@ def _statement(project: Project, files: list[tuple[Path, Loadable]], seeds: list
     return statement
 
 
-def rehashed(project: Project, renames: Mapping[str, Mapping[str, str]]) -> Iterator[dict[str, str]]:
-    """The hashes of each row, now and under the former names that `renames` has for its contract's columns."""
+def rehashed(
+    project: Project, renames: Mapping[str, Mapping[str, str]], removed: Mapping[str, Sequence[Field]]
+) -> Iterator[dict[str, str]]:
+    """The hashes of each row, now and before its contract's `renames`, while it had the `removed` columns too."""
     for path, contract in (*_files(project, "include/seeds", project.references), *_sample_files(project)):
-        for number, values in enumerate(_rows(project, path, contract) if contract.name in renames else ()):
-            former = _hashes(contract, number, values, renames[contract.name])
-            now = _hashes(contract, number, values, {})
-            yield {"table": contract.name, **now, "former_key": former["key"], "former_hash": former["hash"]}
+        name = contract.name
+        rows = _rows(project, path, contract, removed.get(name, ())) if name in renames or name in removed else ()
+        for number, values in enumerate(rows):
+            former = _hashes(contract, number, values, renames.get(name, {}))
+            now = _hashes(contract, number, {each: values[each] for each in values if each in contract.given}, {})
+            yield {"table": name, **now, "former_key": former["key"], "former_hash": former["hash"]}
 
 
 def _hashes(contract: Loadable, number: int, values: dict[str, Any], names: Mapping[str, str]) -> dict[str, str]:

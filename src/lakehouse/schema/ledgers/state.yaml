@@ -10,7 +10,7 @@ columns:
   former_gold_rules: [ARRAY<STRING>, The fingerprints that gold_rules has had.]
   approved_gold_rules: [STRING, The fingerprint that someone has asked to roll back to.]
   stored_columns: [ARRAY<STRING>, "Each column of a source, reference or entity, with the type and former names that stored ids and JSON have for it."]
-  origins: [ARRAY<STRING>, "For each source, as JSON: its entity and, if it is read in place, its table and its arrival."]
+  origins: [ARRAY<STRING>, "For each source, as JSON: its entity, the columns of its record ids and, if it is read in place, its table and its arrival."]
   erased_subjects: [INT64, "How many subjects `erasures` must have. If it has fewer, silver reads nothing."]
   erasable_columns: [ARRAY<STRING>, "Each column that is or was erasable, with the column that names the person and how that is spelled."]
   erasure_rules: [STRING, A fingerprint of the rules under which each erasure is known to hold.]
