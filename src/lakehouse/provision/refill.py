@@ -24,15 +24,15 @@ def refill_lost(warehouse: Warehouse, before: LiveTables, now: LiveTables, added
     empty = {table.name for table, found in before.items() if table.layer == "ops" and found and not found.num_rows}
     known = {row["table_id"]: row for row in warehouse.run(known_tables(warehouse.project, empty))}
     if known:
-        lost = [table for table, found in live.items() if _is_lost(found, known.get(_id(table)))]
+        lost = [table for table, found in live.items() if _is_lost(table, found, known.get(_id(table)))]
         if "state" in empty:  # Setup has given it a new row already.
             lost.append(tables.ledger_table(warehouse.project, "state"))
     else:  # The ledger of tables is itself new or lost. A first setup has nothing to fill.
         is_first = not any(found for table, found in before.items() if table.layer != "bronze")
         lost = [table for table in live if not (before[table] or is_first)]
     # A table that has left the project falls behind, and must count as lost when it comes back.
-    has_left = any(known[name]["created_at"] for name in known.keys() - map(_id, live))
-    if lost or has_left or not known:
+    has_other_tables = {name for name, entry in known.items() if entry["created_at"]} != {*map(_id, live)}
+    if lost or has_other_tables:
         # A table that setup has never seen held nothing from which silver or gold was computed.
         missed = [table for table in lost if _id(table) in known or not (known or table in added)]
         warehouse.run(refill(warehouse.project, lost, live, missed))
@@ -72,13 +72,14 @@ def refill(
     project: Project, lost: Collection[Table], live: Mapping[Table, bigquery.Table], missed: Collection[Table]
 ) -> Statement:
     created = [json.dumps([_id(table), str(found.created)]) for table, found in live.items()]
+    empty = [table for table in lost if table not in live or not live[table].num_rows]
     lost_gold = [gold for gold in project.gold.values() if {*tables.gold_tables_of(project, gold)} & {*lost}]
     return render(
         project,
         "provision/refill.sql",
         {
             "created": created,
-            "emptied": [table.name for table in lost if table.layer != "bronze" and not table.is_ledger],
+            "emptied": [table.name for table in empty if table.layer != "bronze" and not table.is_ledger],
         },
         lost=lost,
         lost_ledgers={table.name for table in lost if table.layer == "ops"},
@@ -95,7 +96,9 @@ def _pauses(project: Project, lost: Collection[Table]) -> bool:
     )
 
 
-def _is_lost(live: bigquery.Table, entry: Row | None) -> bool:
+def _is_lost(table: Table, live: bigquery.Table, entry: Row | None) -> bool:
+    if entry and not entry["created_at"] and table.layer == "bronze" and live.num_rows:
+        return False  # It is back in the project, and is computed from nothing that could have moved on.
     if not entry or entry["created_at"] != live.created:
         return True
     return bool(entry["has_rows"] and not live.num_rows and not live.streaming_buffer)

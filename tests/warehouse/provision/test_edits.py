@@ -138,6 +138,23 @@ def test_a_table_that_was_away_catches_up(tmp_path, shared_home):
     lake.silver(2)
     (lake := lake.edited(CONTRACT, "#table", "table: stg_fees").set_up()).silver(3)
     assert fees(lake) == [(1, 11), (2, 5)]
+    lake.sql("DELETE FROM {silver}.stg_fees WHERE TRUE")
+    lake.set_up().silver(4)
+    assert fees(lake) == [(1, 11), (2, 5)], "a later loss is still noticed"
+
+
+def test_a_seed_that_changed_while_its_reference_was_away_is_applied(tmp_path, shared_home):
+    rates = "kind: reference\nkey: [code]\n" + columns("code STRING, rate INT64")
+    root = write_blank(tmp_path, entity("fees", FIELDS) | {"rates.yaml": rates})
+    (root / "include/seeds").mkdir(exist_ok=True)
+    (seed := root / "include/seeds/rates.csv").write_text("code,rate\nA,1\n")
+    Blank(root, shared_home).set_up()
+    away = (contract := root / "include/contracts/rates.yaml").rename(tmp_path / "rates.yaml")
+    seed.unlink()
+    Blank(root, shared_home).set_up()
+    away.rename(contract)
+    seed.write_text("code,rate\nA,5\n")
+    assert Blank(root, shared_home).set_up().tuples("SELECT rate FROM {bronze}.rates") == [(5,)]
 
 
 @pytest.mark.parametrize(
