@@ -71,8 +71,8 @@ class StoredColumns:
         found = {}
         for name, source in self.project.sources.items():
             before = {column.name: was for column, was in self.before[name].items()}
-            columns = [c for c in tables.bronze_table(self.project, source).columns if c.name in source.identity]
-            columns = [c for c in columns if c.name in before or c.name not in self._filled_already(source)]
+            identity = {*source.identity} - (self._filled_already(source) - before.keys())
+            columns = [c for c in tables.bronze_table(self.project, source).columns if c.name in identity]
             values = {
                 c.name: converted(quoted(c), c.data_type, before[c.name].data_type, _cast_back)
                 for c in columns
@@ -131,7 +131,8 @@ class StoredColumns:
         """After the tables are altered. Accept refuses a source until this has run."""
         project, renames = self.project, self.renames
         entries = [stored_entry(name, c) for name, columns in tables.stored_columns(project).items() for c in columns]
-        seeds = [json.dumps(row) for row in rehashed(project, renames, self._removed_from_seeds())]
+        removed = self._removed_from_seeds()
+        seeds = [json.dumps(row) for row in rehashed(project, renames, removed)] if renames or removed else []
         if not (renames or self.former_ids or seeds):
             return self._note(entries)
         rules = {
