@@ -20,6 +20,7 @@ from lakehouse.pipeline.steps import steps_of
 from lakehouse.plan import plan_of
 from lakehouse.project import Project
 from lakehouse.provision.setup import set_up
+from lakehouse.schema.structure import structure_of
 from lakehouse.schema.tables import tables_of
 from lakehouse.warehouse import Statement, Warehouse
 
@@ -69,7 +70,8 @@ class Lake:
         self.sql(
             "".join(f"DELETE FROM {table} WHERE TRUE;" for table in tables)
             + "UPDATE {ops}.state SET merged_by = NULL, refilling = FALSE, gold_rules = NULL, "
-            "former_gold_rules = NULL, checkout = NULL, erased_subjects = 0 WHERE TRUE"
+            "former_gold_rules = NULL, checkout = NULL, erased_subjects = 0, "
+            f"structure = '{structure_of(self.project)}' WHERE TRUE"
         )
         self.step("seed")
         return self

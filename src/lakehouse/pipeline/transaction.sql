@@ -1,7 +1,8 @@
 {#- Starts a transaction that conflicts with every other writer. Its number is the script's `_lh_version`.
-    It fails if `is_outdated` holds of the state. If the conditions in `unless` hold, which it tries in turn, the script ends
-    with `then`, and has made no one wait. -#}
-{% macro begin(is_outdated="", unless=[], then="") -%}
+    With `needs_setup`, it fails unless setup has finished this project's structure, or if `is_outdated` holds of the state.
+    The structure is read through JSON, so that an earlier release's ledger, which lacks it, gets the same advice.
+    If the conditions in `unless` hold, which it tries in turn, the script ends with `then`, and has made no one wait. -#}
+{% macro begin(needs_setup=false, is_outdated="", unless=[], then="") -%}
 DECLARE _lh_version INT64;
 
 {% for condition in unless %}
@@ -24,9 +25,12 @@ UPDATE {{ ops.state }} SET version = version + 1 WHERE TRUE;
 SET _lh_version = (
   SELECT IF(MAX(schema_version) = {{ schema_version }}, MAX(version), ERROR('The ledgers do not match this release. Run `lakehouse setup`.'))
   FROM {{ ops.state }}
-{% if is_outdated %}
-  WHERE IF({{ is_outdated }}, ERROR('A column has changed since these rows were stored. Run `lakehouse setup`.'), TRUE)
-{% endif %}
+{%- if needs_setup %} AS _lh_state
+  WHERE IF(
+    JSON_VALUE(TO_JSON_STRING(_lh_state), '$.structure') IS DISTINCT FROM @structure{{ " OR " ~ is_outdated if is_outdated }},
+    ERROR('The tables were set up for other contracts than these. Run `lakehouse setup`.'), TRUE
+  )
+{%- endif +%}
 );
 {%- endmacro %}
 

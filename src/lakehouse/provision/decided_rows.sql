@@ -1,1 +1,1 @@
-SELECT COUNTIF(quarantine_status != 'OPEN') AS decided FROM {{ rejects }} WHERE source_table = '{{ source.name }}'
+SELECT COUNTIF(quarantine_status != 'OPEN') AS decided FROM {{ rejects }} WHERE source_table = @source

@@ -29,6 +29,8 @@ DELETE FROM {{ ops.erasures }} WHERE LOWER(column_name) = '{{ column }}';
 UPDATE {{ ops.state }} SET erased_subjects = (SELECT COUNT(DISTINCT subject) FROM {{ ops.erasures }}) WHERE TRUE;
 {% elif remedy == "accept_origin" %}
 UPDATE {{ ops.state }} SET origins = ARRAY(SELECT entry FROM UNNEST(origins) AS entry WHERE JSON_VALUE(entry, '$[0]') != '{{ source }}') WHERE TRUE;
+{% elif remedy == "accept_other_rules" %}
+UPDATE {{ ops.state }} SET silver_rules = '{{ rules }}' WHERE TRUE;
 {% elif remedy == "accept_erasures" %}
 UPDATE {{ ops.state }} SET erased_subjects = (SELECT COUNT(DISTINCT subject) FROM {{ ops.erasures }}) WHERE TRUE;
 {% elif remedy == "accept_erasable_columns" %}

@@ -5,13 +5,13 @@ from operator import itemgetter
 
 from lakehouse.errors import InputError
 from lakehouse.pipeline.bronze.seeds import stage_private_seeds
-from lakehouse.pipeline.gold.signed import signing_refusals
 from lakehouse.pipeline.silver.erasable import erasables_of
 from lakehouse.provision import Change, erasures, origins
 from lakehouse.provision.migrations import MIGRATIONS, migrate
 from lakehouse.provision.refill import fill_new_columns, pause_gold, refill_lost
 from lakehouse.provision.remarks import tables_left_over, unpruned_tables
 from lakehouse.provision.row_access import access_changes
+from lakehouse.provision.signed import signing_refusals
 from lakehouse.provision.stored_columns import StoredColumns
 from lakehouse.provision.tables import (
     LiveTables,
@@ -22,6 +22,7 @@ from lakehouse.provision.tables import (
 )
 from lakehouse.provision.tags import require_tags
 from lakehouse.provision.views import view_changes
+from lakehouse.schema.structure import structure_of
 from lakehouse.schema.tables import SCHEMA_VERSION, Table, ledger_table
 from lakehouse.warehouse import Row, Statement, Warehouse
 from lakehouse.warehouse.external_tables import require_external_tables
@@ -68,9 +69,15 @@ def plan(warehouse: Warehouse) -> Plan:
     columns = StoredColumns(project, found, (state or {}).get("stored_columns") or [])
     of_orders = erasures.refusals(warehouse, state) if state and found[ledger_table(project, "erasures")] else ()
     closes = found[ledger_table(project, "closes")]
-    of_closes = signing_refusals(warehouse) if closes and closes.num_rows else ()
+    of_closes = signing_refusals(warehouse, found) if closes and closes.num_rows else ()
     noted = origins.noted_in(state) if found[ledger_table(project, "accounting")] else {}
-    refusals = [*columns.refusals(warehouse)] or [*of_orders, *of_closes, *origins.refusals(warehouse, noted, columns)]
+    refusals = [*columns.refusals(warehouse)] or [
+        *of_orders,
+        *of_closes,
+        *origins.refusals(warehouse, noted, columns),
+        *origins.renamed_sources(warehouse, noted, columns),
+        *(origins.unknown_changes(warehouse, state, columns) if state else ()),
+    ]
     if refusals := refusals or [*table_refusals(warehouse, found)]:
         raise InputError("\n".join([*refusals, "Nothing was changed."]))
     of_ledgers, of_others = table_changes(warehouse, found, replaced)
@@ -86,6 +93,9 @@ def set_up(warehouse: Warehouse) -> Setup:
     done = _make(planned.of_ledgers)
     is_upgrade = bool(state and state["schema_version"] < SCHEMA_VERSION)
     added = [table for table, live in found.items() if is_upgrade and table.is_ledger and not live]
+    has_other_structure = not state or state.get("structure") != structure_of(project)
+    if state and has_other_structure:
+        warehouse.ask("provision/note_structure.sql", is_finished=False)
     if state:
         _run(warehouse, pause_gold(project, found, added))
         _run(warehouse, columns.remember())
@@ -103,6 +113,8 @@ def set_up(warehouse: Warehouse) -> Setup:
         state = _read_state(warehouse)
     lost = refill_lost(warehouse, found, found if all(found.values()) else live_tables(warehouse), added)
     lost = [name for name in lost if name not in (table.short_id for table in planned.replaced)]
+    if has_other_structure:  # Before the erasures are tried, since a person may have to repeat one.
+        warehouse.ask("provision/note_structure.sql", is_finished=True)
     if not state or state.get("erased_subjects") != 0 or erasables_of(project):
         erasures.require_erasures(warehouse)
     stage_private_seeds(warehouse)
@@ -131,6 +143,8 @@ def upgrade(warehouse: Warehouse) -> None:
 def notice_losses(warehouse: Warehouse) -> None:
     """For a writer of silver that no setup comes before, since its rows would hide that a table was emptied."""
     upgrade(warehouse)
+    if (state := _read_state(warehouse)) and state.get("structure") != structure_of(warehouse.project):
+        raise InputError("The tables were set up for other contracts than these. Run `lakehouse setup`.")
     found = live_tables(warehouse)
     if all(found.values()):  # Only setup may create a table.
         refill_lost(warehouse, found, found)

@@ -128,7 +128,7 @@ class StoredColumns:
         return self._note(entries) if self.renames or self.former_ids else None
 
     def follow(self) -> Statement | None:
-        """After the tables are altered. Accept refuses a source until this has run."""
+        """After the tables are altered."""
         project, renames = self.project, self.renames
         entries = [stored_entry(name, c) for name, columns in tables.stored_columns(project).items() for c in columns]
         removed = self._removed_from_seeds()

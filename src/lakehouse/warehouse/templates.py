@@ -10,6 +10,7 @@ import jinja2
 from lakehouse.errors import InputError, suggest
 from lakehouse.project import SETTINGS_FILE, Check, Layer, Project, read_text
 from lakehouse.project.sql_text import indented, must_not_quote_a_value
+from lakehouse.schema.structure import structure_of
 from lakehouse.schema.tables import SCHEMA_VERSION, STATUS_VIEWS, sensitive_names, tables_of
 from lakehouse.warehouse import bronze_rows, expressions
 from lakehouse.warehouse.statement import Parameter, Statement
@@ -35,7 +36,8 @@ def render(project: Project, template: str, parameters: Mapping[str, Any] | None
     """`template` is a path in the package. Values go in `parameters`; `context` is for what was validated."""
     rendering = _Rendering(project, context)
     sql = _JINJA.get_template(template).render(rendering.context).strip() + "\n"
-    given = {**(parameters or {}), **{f"value_{name}": value for name, value in project.values.items()}}
+    values = {f"value_{name}": value for name, value in project.values.items()}
+    given = {"structure": structure_of(project), **(parameters or {}), **values}
     used = {name: Parameter.of(value) for name, value in given.items() if re.search(rf"@{name}\b", sql)}
     return Statement(sql, used, tuple(rendering.files))
 

@@ -8,7 +8,11 @@ UPDATE `local.birchline_ops.state` SET version = version + 1 WHERE TRUE;
 
 SET _lh_version = (
   SELECT IF(MAX(schema_version) = 3, MAX(version), ERROR('The ledgers do not match this release. Run `lakehouse setup`.'))
-  FROM `local.birchline_ops.state`
+  FROM `local.birchline_ops.state` AS _lh_state
+  WHERE IF(
+    JSON_VALUE(TO_JSON_STRING(_lh_state), '$.structure') IS DISTINCT FROM @structure,
+    ERROR('The tables were set up for other contracts than these. Run `lakehouse setup`.'), TRUE
+  )
 );
 
 -- Copy the reference ref_store_closures.

@@ -8,7 +8,11 @@ UPDATE `local.offvia_ops.state` SET version = version + 1 WHERE TRUE;
 
 SET _lh_version = (
   SELECT IF(MAX(schema_version) = 3, MAX(version), ERROR('The ledgers do not match this release. Run `lakehouse setup`.'))
-  FROM `local.offvia_ops.state`
+  FROM `local.offvia_ops.state` AS _lh_state
+  WHERE IF(
+    JSON_VALUE(TO_JSON_STRING(_lh_state), '$.structure') IS DISTINCT FROM @structure,
+    ERROR('The tables were set up for other contracts than these. Run `lakehouse setup`.'), TRUE
+  )
 );
 
 -- 1. Find the parts of the build: dates, dates of tables, and whole tables. Its rollups were computed from all of them.
@@ -73,19 +77,7 @@ IF NOT EXISTS (SELECT 1 FROM parts WHERE state != 'CURRENT')
   RETURN;
 END IF;
 
-SET batch_dates = (
-  SELECT IF(
-    EXISTS (
-      SELECT 1
-      FROM (SELECT table_name, date_column, closed_through
-FROM `local.offvia_ops.closes`
-QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY version DESC) = 1 AND closed_through IS NOT NULL)
-      WHERE table_name IN UNNEST(ARRAY<STRING>['dim_flight_routes', 'fact_daily_flight_revenue', 'fct_flight_performance', 'route_revenue_trend']) AND CONCAT(table_name, ' ', LOWER(date_column)) NOT IN UNNEST(ARRAY<STRING>[])
-    ),
-    ERROR('A table with closed dates has lost `signed: true` or its date. Run `lakehouse setup`.'),
-    ARRAY(SELECT DISTINCT business_date FROM parts WHERE business_date IS NOT NULL AND is_due)
-  )
-);
+SET batch_dates = ARRAY(SELECT DISTINCT business_date FROM parts WHERE business_date IS NOT NULL AND is_due);
 
 -- 2. Find what differs: dates, or a table that has none.
 

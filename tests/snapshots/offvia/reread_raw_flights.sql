@@ -9,10 +9,11 @@ UPDATE `local.offvia_ops.state` SET version = version + 1 WHERE TRUE;
 
 SET _lh_version = (
   SELECT IF(MAX(schema_version) = 3, MAX(version), ERROR('The ledgers do not match this release. Run `lakehouse setup`.'))
-  FROM `local.offvia_ops.state`
-  WHERE IF(EXISTS (
-    SELECT 1 FROM UNNEST(stored_columns) AS entry WHERE LOWER(JSON_VALUE(entry, '$[0]')) IN UNNEST(@column_paths) AND entry NOT IN UNNEST(@column_entries)
-  ) OR erased_subjects > 0 AND erasure_rules IS DISTINCT FROM @silver_rules, ERROR('A column has changed since these rows were stored. Run `lakehouse setup`.'), TRUE)
+  FROM `local.offvia_ops.state` AS _lh_state
+  WHERE IF(
+    JSON_VALUE(TO_JSON_STRING(_lh_state), '$.structure') IS DISTINCT FROM @structure OR erased_subjects > 0 AND erasure_rules IS DISTINCT FROM @silver_rules,
+    ERROR('The tables were set up for other contracts than these. Run `lakehouse setup`.'), TRUE
+  )
 );
 
 -- The window may end within its last day. That day is read at least as far as before, and through each loaded file.

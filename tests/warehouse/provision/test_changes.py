@@ -138,7 +138,7 @@ def test_a_rename_keeps_values_ids_and_decisions_wherever_it_is_interrupted(used
         for _ in range(7):
             with pytest.raises(KeyboardInterrupt):
                 set_up(lake.warehouse)
-    with pytest.raises(BadRequest, match="A column has changed"):
+    with pytest.raises(BadRequest, match="set up for other contracts"):
         lake.accept(10)
     set_up(lake.warehouse)
     assert not list(due_refreshes(lake.warehouse))

@@ -3,11 +3,13 @@
 import re
 
 import pytest
+from google.api_core.exceptions import BadRequest
 
 from lakehouse.errors import InputError
 from lakehouse.operate.forget import forget
 from lakehouse.plan import plan_of
 from lakehouse.project import Project
+from lakehouse.provision import setup
 from tests.support.blank import Blank, columns, entity, gold, write_blank
 from tests.support.lake import day
 
@@ -72,6 +74,77 @@ def test_other_record_ids_are_refused_once_a_decision_names_one(in_place, old, n
         lake.edited(CONTRACT, old, new).set_up()
 
 
+def test_a_run_that_no_setup_came_before_undoes_no_fix(in_place):
+    lake = in_place("rules: {NEGATIVE: fee >= 0}")
+    lake.replay([line | {"fee": "4"} for line in lake.exported()])
+    before = lake.contents("silver", "quarantine")
+    changed = lake.edited(CONTRACT, "sent,", "sent, duplicate_on: [id],")
+    with pytest.raises(BadRequest, match="set up for other contracts"):
+        changed.silver(2)
+    with pytest.raises(InputError, match="set up for other contracts"):
+        setup.notice_losses(changed.warehouse)
+    lake.silver(2)
+    assert lake.contents("silver", "quarantine") == before
+
+
+def test_no_step_writes_while_setup_has_a_column_to_tag(tmp_path, shared_home):
+    files = entity("fees", f"{FIELDS}, payer STRING", "date: d") | DAILY
+    lake = Blank(write_blank(tmp_path, files), shared_home).set_up()
+    lake.insert(row(1, 10))
+    lake.accept(1)
+    tagged = lake.variant(tmp_path, CONTRACT, "payer: {", "payer: {sensitivity: restricted, ")
+    with pytest.raises(BadRequest, match="set up for other contracts"):
+        tagged.step("merge")
+    lake.silver(1)
+    with pytest.raises(BadRequest, match="set up for other contracts"):
+        tagged.gold()
+    assert lake.tuples("SELECT total FROM {gold}.daily") == []
+    tagged.set_up().gold()
+    assert lake.tuples("SELECT total FROM {gold}.daily") == [(10,)]
+
+
+def test_no_project_writes_after_a_setup_that_was_cut_off(in_place, monkeypatch):
+    def cut_off(*_):
+        raise KeyboardInterrupt
+
+    old = in_place()
+    new = old.edited(CONTRACT, "columns:\n", "columns:\n  shop: {type: STRING}\n")
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(setup.StoredColumns, "follow", cut_off)
+        new.set_up()
+    for lake in (old, new):
+        with pytest.raises(BadRequest, match="set up for other contracts"):
+            lake.read_all()
+    new.set_up().silver(2)
+    assert (new.accounting(), fees(new)) == ((2, 2, 0, 0), [(1, 10), (2, -4)])
+
+
+def test_a_source_with_a_fix_keeps_its_name_until_someone_gives_that_up(tmp_path, shared_home):
+    source = "kind: source\nfeeds: fees\narrival: sent\ntable: {raw}.fees\n" + columns(f"{FIELDS}, sent TIMESTAMP")
+    fed = "kind: entity\ntable: stg_fees\nkey: [id]\nrules: {NEGATIVE: fee >= 0}\n" + columns(FIELDS)
+    lake = Blank(write_blank(tmp_path, {"old.yaml": source, "fees.yaml": fed}), shared_home)
+    lake.sql(THEIRS % ("fees", -4))
+    lake.set_up().silver(1)
+    lake.replay([line | {"fee": "4"} for line in lake.exported()])
+    (lake.root / "include/contracts/old.yaml").rename(lake.root / "include/contracts/new.yaml")
+    lake = Blank(lake.root, shared_home)
+    with pytest.raises(InputError, match="if this is old under another name"):
+        lake.set_up()
+    forget(settle(lake).warehouse, "old", None, "tester", "renamed")
+    lake.silver(2)
+    assert (lake.accounting(), fees(lake)) == ((2, 1, 0, 1), [(1, 10)])
+
+
+def test_an_upgrade_with_other_rules_waits_for_someone_to_vouch_for_the_sources(in_place):
+    lake = in_place()
+    lake.sql("UPDATE {ops}.state SET schema_version = 2, silver_rules = 'others', origins = NULL WHERE TRUE")
+    with pytest.raises(InputError, match="if raw_fees kept the same name"):
+        setup.upgrade(lake.warehouse)
+    assert settle(lake).tuples("SELECT rules FROM {ops}.accounting") == [(None,)]
+    lake.silver(20)
+    assert (lake.accounting(), fees(lake)) == ((2, 2, 0, 0), [(1, 10), (2, -4)])
+
+
 @pytest.mark.parametrize(("old", "new"), [("key: [code]", "key: [code, region]"), ("  note: {type: STRING}\n", "")])
 def test_edits_in_the_warehouse_outlive_an_edit_of_a_seeded_references_contract(tmp_path, shared_home, old, new):
     rates = "kind: reference\nkey: [code]\n" + columns("code STRING, region STRING, rate INT64, note STRING")
@@ -106,6 +179,12 @@ def test_another_table_for_the_environment_is_read_whole(in_place):
     moved = f"    project: local\n    tables: {{raw_fees: {lake.root.name}_raw.corrected}}\n"
     (lake := lake.edited("include/lakehouse.yaml", "    project: local\n", moved).set_up()).silver(20)
     assert fees(lake) == [(1, 10), (2, 4)]
+
+
+def test_a_table_of_which_state_has_no_note_may_be_another(in_place):
+    lake = in_place()
+    lake.sql("UPDATE {ops}.state SET origins = NULL WHERE TRUE")
+    assert lake.set_up().tuples("SELECT rules FROM {ops}.accounting") == [(None,)]
 
 
 def test_another_arrival_is_refused_until_someone_settles_it(in_place):

@@ -5,7 +5,6 @@ import re
 from lakehouse.errors import LakehouseError
 from lakehouse.pipeline import Run
 from lakehouse.pipeline.gold.candidates import candidate
-from lakehouse.pipeline.gold.signed import signed_dates
 from lakehouse.pipeline.gold.verdicts import RECONCILES_CHECK
 from lakehouse.plan import plan_of
 from lakehouse.project import Project
@@ -31,7 +30,6 @@ def publish(project: Project, run: Run) -> Statement:
             *computed.values(),
             *(tables.gold_table(project, each) for each in project.gold.values() if each.signed),
         ],
-        signed_dates=signed_dates(project),
         candidate=lambda model: f"`{candidate(project, prefix, model)}`",
         reconciles_check=RECONCILES_CHECK,
         why=why,

@@ -13,7 +13,7 @@ EXISTS (SELECT 1 FROM parts WHERE table_name = '{{ name }}')
 {%- endmacro %}
 DECLARE batch_dates, _lh_old_dates, _lh_explained_dates, _lh_revised_dates ARRAY<DATE>;
 DECLARE _lh_adjusted INT64;
-{{ begin() }}
+{{ begin(needs_setup=true) }}
 
 -- 1. Find the parts of the build: dates, dates of tables, and whole tables. Its rollups were computed from all of them.
 
@@ -78,17 +78,7 @@ NOT EXISTS (SELECT 1 FROM parts WHERE state != 'CURRENT')
 {%- endset %}
 {{ stop_if(is_dropped, then="SELECT 'dropped' AS kind, '' AS name, 0 AS amount, '' AS reason;") }}
 
-SET batch_dates = (
-  SELECT IF(
-    EXISTS (
-      SELECT 1
-      FROM ({% include "pipeline/gold/closed_tables.sql" +%})
-      WHERE table_name IN UNNEST({{ project.gold | literals }}) AND CONCAT(table_name, ' ', LOWER(date_column)) NOT IN UNNEST({{ signed_dates | literals }})
-    ),
-    ERROR('A table with closed dates has lost `signed: true` or its date. Run `lakehouse setup`.'),
-    ARRAY(SELECT DISTINCT business_date FROM parts WHERE business_date IS NOT NULL AND is_due)
-  )
-);
+SET batch_dates = ARRAY(SELECT DISTINCT business_date FROM parts WHERE business_date IS NOT NULL AND is_due);
 
 -- 2. Find what differs: dates, or a table that has none.
 

@@ -10,7 +10,7 @@ from lakehouse.pipeline.silver.deliveries import Deliveries
 from lakehouse.pipeline.silver.reasons import DECIDED_EARLIER, arrival_reasons
 from lakehouse.project import LINEAGE, Entity, Project, Source, silver_rules, source_rules
 from lakehouse.project.computed import with_inputs
-from lakehouse.schema.tables import Table, quarantine_table, records_table, stored_columns, stored_entry, touched_table
+from lakehouse.schema.tables import Table, quarantine_table, records_table, touched_table
 from lakehouse.warehouse import Parameter, Statement, render
 from lakehouse.warehouse.expressions import as_json
 
@@ -80,12 +80,9 @@ def reread(
 def _render(
     project: Project, name: str, sources: Sequence[Source], run: Run, parameters: dict[str, Any], **context: Any
 ) -> Statement:
-    columns = [(source.name, column) for source in sources for column in stored_columns(project)[source.name]]
     # An update in place moves a row to a day that the window may lack. Its key must not vanish meanwhile.
     is_bounded = run.given_window and all(source.append_only for source in sources)
     parameters = parameters | {
-        "column_paths": [f"{source}.{each}" for source, column in columns for each in column.names],
-        "column_entries": [stored_entry(source, column) for source, column in columns],
         "silver_rules": silver_rules(project),
         "last_instant": run.window.last_instant if is_bounded else LATEST,
         "run_id": run.id,

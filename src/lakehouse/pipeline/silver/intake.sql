@@ -3,13 +3,9 @@
 {% from "pipeline/silver/deliveries.sql" import classify with context %}
 {% set on_known_days = "(DATE(arrived_at) IN UNNEST(_lh_known_days) OR arrived_at IS NULL)" %}
 
-{#- Until setup has made the stored ids follow a change of the columns, each repeat would pass for a new record.
-    Until it has tried changed rules on the erased records, their values could come back. -#}
+{#- Until setup has tried changed rules on the erased records, their values could come back. -#}
 {% macro begin_reading(intakes) -%}
-{% set is_outdated %}EXISTS (
-    SELECT 1 FROM UNNEST(stored_columns) AS entry WHERE LOWER(JSON_VALUE(entry, '$[0]')) IN UNNEST(@column_paths) AND entry NOT IN UNNEST(@column_entries)
-  ) OR erased_subjects > 0 AND erasure_rules IS DISTINCT FROM @silver_rules{% endset %}
-{{ begin(is_outdated=is_outdated) }}
+{{ begin(needs_setup=true, is_outdated="erased_subjects > 0 AND erasure_rules IS DISTINCT FROM @silver_rules") }}
 {%- if intakes | selectattr("entity.erasable") | list +%}
 
 IF EXISTS (SELECT 1 FROM {{ ops.state }} WHERE IFNULL(erased_subjects > (SELECT COUNT(DISTINCT subject) FROM {{ ops.erasures }}), TRUE)) THEN

@@ -2,7 +2,7 @@
 {% from "pipeline/transaction.sql" import begin with context %}
 {% from "pipeline/results.sql" import result_of_merge with context %}
 {% include "pipeline/silver/merge_variables.sql" +%}
-{{ begin() }}
+{{ begin(needs_setup=true) }}
 
 {% include "pipeline/silver/merge_steps.sql" %}
 COMMIT TRANSACTION;

@@ -5,6 +5,17 @@ from pathlib import Path
 
 from lakehouse.project import Project, read_text, source_rules
 from lakehouse.project.fingerprints import code_of, hash_of_silver
+from lakehouse.warehouse import Row
+
+# A person writes this for a fingerprint to say that a refresh is all that the changed project needs.
+ACCEPTED = "accepted"
+
+
+def has_other_rules(project: Project, state: Row) -> bool:
+    """Whether an earlier release built silver by other rules than the project's, and nobody has accepted that."""
+    if state["schema_version"] >= 3:
+        return False
+    return state["silver_rules"] not in (None, ACCEPTED, *to_version_2(project).values())
 
 
 def to_version_2(project: Project) -> dict[str, str]:

@@ -17,3 +17,4 @@ columns:
   marked_by: [STRING, "The gold_rules by whose plan every change has been marked. If they differ, the judge marks all dates."]
   built_whole: [ARRAY<STRING>, The tables of silver and gold that the judge's last plan builds whole.]
   merged_by: [ARRAY<STRING>, "Each entity, with a fingerprint of the rules that computed all its keys."]
+  structure: [STRING, "A fingerprint of the tables and origins that setup last finished. No step writes silver or gold by another."]

@@ -161,6 +161,19 @@ def test_a_table_that_was_away_during_a_reopening_is_still_closed(shared_home, t
 
 
 @pytest.mark.slow
+def test_another_name_does_not_restate_a_closed_table(shared_home, tmp_path):
+    lake = with_september_closed(new_lake(tmp_path, shared_home))
+    for path in list(lake.root.glob("*/*/running.*")):
+        path.rename(path.with_stem("so_far"))
+    renamed = Blank(lake.root, shared_home)
+    with pytest.raises(InputError, match="if this is running under another name"):
+        renamed.set_up()
+    closes.reopen(lake.warehouse, SEPTEMBER[0], "finance", "renamed")
+    run(renamed.set_up(), 2)
+    assert by_month(renamed, "so_far") == {9: 240}
+
+
+@pytest.mark.slow
 def test_the_versions_catch_up_after_a_time_without_signature_and_with_another_date(shared_home, tmp_path):
     def versions_are_shown():
         versions = lake.tuples("SELECT d, shop, total FROM {gold}.revenue_versions WHERE shown_until IS NULL")

@@ -208,5 +208,5 @@ def test_an_environment_names_another_table(hire, tmp_path):
     hire.ride(1, 1)
     hire.sql(f"CREATE OR REPLACE VIEW {{raw}}.few AS SELECT * REPLACE (fare * 2 AS fare) FROM {RIDES}")
     tables = f"    project: local\n    tables: {{ride_log: {hire.root.name}_raw.few}}\n"
-    hire.variant(tmp_path, "include/lakehouse.yaml", "    project: local\n", tables).run(1)
+    hire.variant(tmp_path, "include/lakehouse.yaml", "    project: local\n", tables).set_up().run(1)
     assert hire.fares() == [(1, "north", 20)]

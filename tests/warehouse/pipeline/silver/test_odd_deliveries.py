@@ -63,17 +63,17 @@ def test_a_select_that_drops_one_delivery_and_doubles_another_blocks(market, tmp
     assert lake.status() == {"2026-10-01": ("HELD", "row_accounting")}
 
 
-def test_a_value_that_returns_wins_if_the_arrival_tells_deliveries_apart(market, tmp_path):
-    lake = market.variant(tmp_path, SOURCE, "feeds:", "duplicate_on: [order_id, amount, sent_at]\nfeeds:")
-    lake = lake.edited(ENTITY, "order_by:", "# order_by:")
+def test_a_value_that_returns_wins_if_the_arrival_tells_deliveries_apart(own_market):
+    lake = own_market.edited(SOURCE, "feeds:", "duplicate_on: [order_id, amount, sent_at]\nfeeds:")
+    lake = lake.edited(ENTITY, "order_by:", "# order_by:").set_up()
     lake.insert(order("A", 1, 10, 1), order("A", 1, 12, 2), order("A", 1, 10, 3))
     lake.silver(1, 3)
     assert lake.tuples(AMOUNTS) == [("A", 10)]
 
 
 @pytest.mark.parametrize("identity", ["", "duplicate_on: [order_id]\n"])
-def test_a_resolved_or_dismissed_record_stays_so_when_its_rule_is_relaxed(market, tmp_path, identity):
-    lake = market.variant(tmp_path, SOURCE, "feeds:", f"{identity}feeds:")
+def test_a_resolved_or_dismissed_record_stays_so_when_its_rule_is_relaxed(own_market, identity):
+    lake = own_market.edited(SOURCE, "feeds:", f"{identity}feeds:").set_up()
     lake.insert(order("fixed", 1, -5, revision=2), order("dismissed", 1, -5), order("resent", 1, -5))
     lake.silver(1)
     ids = dict(lake.tuples("SELECT order_id, record_id FROM {quarantine}.quarantine_invalid_orders"))
