@@ -414,8 +414,10 @@ USING (
   ),
 
   _lh_changed AS (
-    SELECT TO_JSON_STRING(STRUCT(`record_id` AS `record_id`, `arrived_at` AS `arrived_at`)) AS delivery, TO_JSON_STRING(STRUCT(`flight_id` AS `flight_id`, `arrived_at` AS `arrived_at`)) AS row_of_key, _lh_is_new FROM _lh_changed_records_flights
-    UNION ALL SELECT TO_JSON_STRING(STRUCT(`record_id` AS `record_id`, `arrived_at` AS `arrived_at`)) AS delivery, TO_JSON_STRING(STRUCT(`flight_id` AS `flight_id`, `arrived_at` AS `arrived_at`)) AS row_of_key, _lh_is_new FROM _lh_changed_quarantine_invalid_flights
+    SELECT TO_JSON_STRING(STRUCT(`record_id` AS `record_id`, `arrived_at` AS `arrived_at`)) AS delivery, TO_JSON_STRING(STRUCT(`flight_id` AS `flight_id`, `arrived_at` AS `arrived_at`)) AS row_of_key, _lh_is_new, TRUE AS is_valid
+    FROM _lh_changed_records_flights
+    UNION ALL SELECT TO_JSON_STRING(STRUCT(`record_id` AS `record_id`, `arrived_at` AS `arrived_at`)) AS delivery, TO_JSON_STRING(STRUCT(`flight_id` AS `flight_id`, `arrived_at` AS `arrived_at`)) AS row_of_key, _lh_is_new, FALSE AS is_valid
+    FROM _lh_changed_quarantine_invalid_flights
   ),
 
   -- The rows that were counted before and are still there: stored as they were, edited, or noted as repeats.
@@ -428,7 +430,11 @@ USING (
     )
     INNER JOIN _lh_compared USING (arrival_date)
     WHERE keeps_missing AND IFNULL(arrived_at <= counted_through, TRUE) AND (
-      delivery NOT IN (SELECT delivery FROM _lh_changed) AND (NOT _lh_is_apart OR has_no_repeats_noted)
+      -- A fix may have the id and the arrival of its original, which is no less there for that.
+      (
+        _lh_faults = '' AND delivery NOT IN (SELECT delivery FROM _lh_changed WHERE is_valid)
+        OR _lh_faults != '' AND delivery NOT IN (SELECT delivery FROM _lh_changed WHERE NOT is_valid)
+      ) AND (NOT _lh_is_apart OR has_no_repeats_noted)
       OR row_of_key IN (SELECT row_of_key FROM _lh_changed WHERE NOT _lh_is_new)
       OR delivery IN (SELECT TO_JSON_STRING(STRUCT(`record_id` AS `record_id`, `arrived_at` AS `arrived_at`)) FROM `local.offvia_ops.repeats` WHERE source_table = 'raw_flights' AND (DATE(arrived_at) IN UNNEST(_lh_days) OR arrived_at IS NULL AND DATE '0001-01-01' IN UNNEST(_lh_days)))
     )

@@ -18,7 +18,8 @@ USING (
 
   _lh_changed AS (
 {% for table in (records, rejects) %}
-    {{ "UNION ALL " if not loop.first }}SELECT {{ delivery }} AS delivery, {{ row_of_key }} AS row_of_key, _lh_is_new FROM {{ table.changed }}
+    {{ "UNION ALL " if not loop.first }}SELECT {{ delivery }} AS delivery, {{ row_of_key }} AS row_of_key, _lh_is_new, {{ "TRUE" if table is sameas records else "FALSE" }} AS is_valid
+    FROM {{ table.changed }}
 {% endfor %}
   ),
 
@@ -32,7 +33,11 @@ USING (
     )
     INNER JOIN _lh_compared USING (arrival_date)
     WHERE keeps_missing AND IFNULL(arrived_at <= counted_through, TRUE) AND (
-      delivery NOT IN (SELECT delivery FROM _lh_changed) AND (NOT _lh_is_apart OR has_no_repeats_noted)
+      -- A fix may have the id and the arrival of its original, which is no less there for that.
+      (
+        _lh_faults = '' AND delivery NOT IN (SELECT delivery FROM _lh_changed WHERE is_valid)
+        OR _lh_faults != '' AND delivery NOT IN (SELECT delivery FROM _lh_changed WHERE NOT is_valid)
+      ) AND (NOT _lh_is_apart OR has_no_repeats_noted)
       OR row_of_key IN (SELECT row_of_key FROM _lh_changed WHERE NOT _lh_is_new)
       OR delivery IN (SELECT {{ delivery }} FROM {{ ops.repeats }} WHERE {{ of_these_days }})
     )
