@@ -9,6 +9,7 @@ from google.cloud import bigquery
 from lakehouse.operate import erase_copies
 from lakehouse.operate.erase_copies import ORDERED, Computed
 from lakehouse.pipeline import Run
+from lakehouse.pipeline.silver.deliveries import Deliveries
 from lakehouse.pipeline.silver.erasable import Erasable, erasables_of, has_text
 from lakehouse.pipeline.silver.erasure import Erasure
 from lakehouse.pipeline.silver.merge import Work, merge
@@ -42,7 +43,7 @@ class Order:
         )
 
     def erasable_rows(self) -> Statement:
-        context = self._context(only_sure=True) | {"tables": tables}
+        context = self._context(only_sure=True) | {"tables": tables, "deliveries_of": Deliveries.of}
         return render(self.project, "operate/erasable_rows.sql", {"erased_column": self.column}, **context)
 
     def _context(self, *, only_sure: bool) -> dict[str, Any]:

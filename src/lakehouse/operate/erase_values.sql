@@ -12,13 +12,14 @@ DECLARE _lh_unshared ARRAY<STRING>;
 {% set json_string = '"(?:[^"\\\\]|\\\\.)*"?:?' %}
 
 
-{#- Each erasable value as JSON, of the person or of everyone else. -#}
+{#- Each erasable value as JSON, of the person or of everyone else. A fixed row is not someone else's: its fix tells. -#}
 {% macro stored_values(is_theirs) -%}
 {% for erasure in ordered %}
 {% for table in (tables.records_table(project, erasure.entity), tables.quarantine_table(project, erasure.entity)) %}
+{% set is_unfixed = "" if loop.first else " AND quarantine_status != 'RESOLVED'" %}
 {% for column, by in erasure.columns.items() if by == erased_column %}
     SELECT TO_JSON_STRING({{ column | quoted }}) AS _lh_json, {{ "TRUE" if has_text(column.data_type) else "FALSE" }} AS _lh_is_text FROM {{ table }}
-    WHERE {% if is_theirs %}{{ erasure.is_erased(by) }}{% else %}{{ by | quoted }} IS NOT NULL AND NOT {{ erasure.is_erased(by) }}{% endif +%}
+    WHERE {% if is_theirs %}{{ erasure.is_erased(by) }}{% else %}{{ by | quoted }} IS NOT NULL AND NOT {{ erasure.is_erased(by) }}{{ is_unfixed }}{% endif +%}
     UNION ALL
 {% endfor %}
 {% endfor %}

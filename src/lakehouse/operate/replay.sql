@@ -1,5 +1,6 @@
 {#- Appends fixes to bronze, resolves their originals, and leaves their days to be read again. -#}
 {% from "pipeline/transaction.sql" import begin with context %}
+{% from "pipeline/silver/erase_originals.sql" import erase_originals with context %}
 {{ begin() }}
 
 CREATE TEMP TABLE _lh_fixes AS
@@ -19,6 +20,10 @@ UPDATE {{ rejects }}
 SET quarantine_status = 'RESOLVED'
 WHERE record_id IN (SELECT replay_of FROM _lh_fixes);
 
+{% if deliveries.entity.erasable %}
+{{ erase_originals(deliveries, rejects, "_lh_fixes") }}
+
+{% endif %}
 MERGE {{ ops.accounting }} AS _lh_stored
 USING (SELECT DISTINCT DATE({{ deliveries.arrival }}) AS arrival_date FROM _lh_fixes) AS fixed
 ON _lh_stored.source_table = '{{ deliveries.source.name }}' AND _lh_stored.arrival_date = fixed.arrival_date

@@ -64,8 +64,10 @@ UPDATE {{ ops.accounting }} SET due = TRUE WHERE duplicates + quarantined > 0 AN
 
 {% endif %}
 {% for entity in project.entities.values() if "resolutions" in lost_ledgers %}
-INSERT INTO {{ ops.resolutions }} (record_id, quarantine_status, reason, decided_at)
-SELECT record_id, quarantine_status, 'from the quarantine, after this ledger was lost', CURRENT_TIMESTAMP()
+INSERT INTO {{ ops.resolutions }} (record_id, quarantine_status, reason, decided_at, is_erased)
+SELECT
+  record_id, quarantine_status, 'from the quarantine, after this ledger was lost', CURRENT_TIMESTAMP(),
+  quarantine_status = 'RESOLVED' AND JSON_VALUE(raw_record, '$._lh_erased') IS NOT NULL
 FROM {{ tables.quarantine_table(project, entity) }}
 WHERE quarantine_status != 'OPEN' AND record_id NOT IN (SELECT record_id FROM {{ ops.resolutions }});
 

@@ -11,6 +11,8 @@ INNER JOIN (
 WHERE
   -- A new column changes a record's id, and a new spelling may change its key.
   (record_id = _lh_id OR {{ entity.key | as_json }} = _lh_key)
+  -- This is the original of a fix, which accept erases whomever it names.
+  AND NOT (raw_record IS NOT NULL AND record_id IN (SELECT record_id FROM {{ ops.resolutions }} WHERE is_erased))
   AND (
     (_lh_is_named OR _lh_is_marked) AND raw_record IS NOT NULL AND JSON_VALUE(raw_record, '$._lh_erased') IS NULL
 {% for person in erasure.persons %}

@@ -162,6 +162,56 @@ def test_a_correction_is_still_told_from_the_row_that_was_dismissed(charity):
     assert (outcome, because[:21]) == ("still bad", "its person was erased")
 
 
+@pytest.mark.parametrize("is_fixed_first", [True, False])
+def test_a_row_that_named_the_wrong_person_is_erased_with_the_one_that_its_fix_names(charity, is_fixed_first):
+    charity.give(1, "typo", 1, -5)
+    charity.give(2, "D2", 1, -5)
+    charity.silver(1)
+    fixes = [row | {"amount": "5", "donor": row["donor"].replace("typo", "D1")} for row in charity.exported()]
+    if is_fixed_first:
+        charity.replay(fixes)
+        counts = erasable_rows(charity.warehouse, "donor", "D1", charity.computed)
+        assert [row["erased_rows"] for row in counts if "quarantine" in row["table_name"]] == [1]
+        charity.sql("CREATE TABLE {gold}.notes AS SELECT CONCAT('Ask ', email) AS note FROM {silver}.stg_gifts")
+        try:
+            charity.erase("D1")
+            assert set(charity.tuples("SELECT note FROM {gold}.notes")) == {(None,), ("Ask d2@example.com",)}
+        finally:
+            charity.sql("DROP TABLE {gold}.notes")
+    else:
+        charity.erase("D1")
+        charity.replay(fixes)
+    emails = "SELECT gift, email FROM {quarantine}.quarantine_invalid_gifts"
+    assert (charity.tuples(emails), charity.tables_with("typo@")) == ([(1, None), (2, "d2@example.com")], [])
+
+    charity.sql("DROP TABLE {ops}.resolutions")
+    relaxed = charity.set_up().changed(ENTITY, "amount > 0", "amount != 0").set_up()
+    relaxed.silver(1)
+    assert (relaxed.tuples(emails), relaxed.tables_with("typo@")) == ([(1, None), (2, "d2@example.com")], [])
+    assert relaxed.accounting() == (4, 2, 0, 2)
+
+
+def test_an_order_of_release_2_that_missed_the_original_of_a_fix_must_be_repeated(charity):
+    charity.message("e", "typo", -5)
+    charity.silver(1)
+    charity.replay([row | {"body": row["body"].replace("typo", "D1").replace("-5", "5")} for row in charity.exported()])
+    subject = hashlib.sha256(b"donor D1").hexdigest()
+    charity.sql(f"""
+        INSERT INTO {{ops}}.erasures (column_name, subject) VALUES ('donor', '{subject}');
+        UPDATE {{silver}}.records_gifts SET email = NULL WHERE TRUE;
+        UPDATE {{silver}}.stg_gifts SET email = NULL WHERE TRUE;
+        UPDATE {{silver}}.gift_history SET email = NULL WHERE TRUE;
+        UPDATE {{ops}}.state
+        SET schema_version = 2, erased_subjects = NULL, erasable_columns = NULL, erasure_rules = NULL WHERE TRUE
+    """)
+    assert charity.tables_with("d1@") == ["quarantine.quarantine_invalid_gifts"]
+    assert "repeat each `lakehouse erase`" in refusal(charity)
+    charity.erase("D1")
+    assert charity.tables_with("d1@") == []
+    charity.set_up().read_all(refresh=True)
+    assert (charity.tables_with("d1@"), charity.accounting()) == ([], (2, 1, 0, 1))
+
+
 def test_a_ledger_loses_the_values_under_any_name_and_at_any_depth(charity):
     charity.give(1, "D1", 1)
     charity.silver(1)

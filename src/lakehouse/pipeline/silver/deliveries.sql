@@ -1,9 +1,10 @@
 {#-
   A query with one row for each bronze row that the caller names after FROM: the record, parsed, and its `_lh_faults`,
   which are blank if it is valid. `deliveries` comes from deliveries.py. Accept, trace and replay share it.
+  Without `erases`, the rows keep the values of erased persons, and must not be stored.
 -#}
 {% from "pipeline/silver/deletes.sql" import is_delete with context %}
-{% macro classify(deliveries) -%}
+{% macro classify(deliveries, erases=true) -%}
 {% set source, entity = deliveries.source, deliveries.entity %}
 {% set bronze_rows %}
     SELECT
@@ -115,7 +116,7 @@ _lh_faulted AS (
 {% endif %}
 )
 
-{% if entity.erasable %}
+{% if entity.erasable and erases %}
 -- The rules have seen the erasable values, so a row's outcome does not depend on an erasure.
 SELECT * EXCEPT (_lh_subjects) REPLACE (
 {% for name, value in deliveries.erasure.of_rejects(deliveries.erasure.persons).items() %}
@@ -138,13 +139,16 @@ SELECT
   delivery.original.source_file AS _lh_file,
   delivery.original.source_generation AS _lh_generation,
 {% endif %}
+{% if not erases %}
+  delivery.original.replay_of AS _lh_replay_of,
+{% endif %}
   -- A fix has its original's id if it only changed what the id leaves out, such as the arrival time.
   IF(
     _lh_faults = '' AND (_lh_decided IS NULL OR _lh_decided = delivery.original.replay_of), NULL, TO_JSON_STRING(delivery.original)
   ) AS raw_record
 FROM _lh_faulted
 LEFT JOIN (SELECT DISTINCT record_id AS _lh_decided FROM {{ ops.resolutions }}) ON delivery.record_id = _lh_decided
-{%- if entity.erasable +%}
+{%- if entity.erasable and erases +%}
 )
 {%- endif %}
 {%- endmacro %}

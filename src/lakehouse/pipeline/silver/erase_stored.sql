@@ -1,4 +1,5 @@
 {#- Part of merge. Accept erases what it parses, and this what is stored, which may have left bronze. -#}
+{% from "pipeline/silver/erase_originals.sql" import erase_originals with context %}
 {% macro update(table, values, condition) %}
   UPDATE {{ table }}
   SET
@@ -35,6 +36,11 @@ IF EXISTS (SELECT 1 FROM {{ ops.erasures }}) THEN
     WHERE {{ erasure.reject_has_any([person]) }}
   ){% endset %}
 {{ update(rejects, erasure.of_rejects([person], "TRUE"), is_concerned) }}
+
+{% endfor %}
+{% for source in erasure.sources %}
+{% set deliveries = deliveries_of(project, source) %}
+{{ erase_originals(deliveries, rejects, deliveries.table) }}
 
 {% endfor %}
 {% endfor %}

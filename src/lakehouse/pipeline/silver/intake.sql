@@ -133,10 +133,17 @@ WINDOW _lh_deliveries AS (
 
 {#- The rejects to keep, each with what people have decided about it. -#}
 {% macro kept_rejects(intake) -%}
-SELECT *, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
+{% set erasure = intake.sources[0].erasure if intake.entity.erasable %}
+SELECT *
+{%- if erasure %} REPLACE (
+{% for name, value in erasure.of_rejects(erasure.persons, "_lh_is_erased").items() %}
+  {{ value }} AS {{ name }}{{ "," if not loop.last }}
+{% endfor %}
+)
+{%- endif %}, SPLIT(TRIM(_lh_faults), ' ') AS quarantine_reasons, IFNULL(_lh_decision, 'OPEN') AS quarantine_status
 FROM {{ intake.ranked }}
 LEFT JOIN (
-  SELECT record_id, quarantine_status AS _lh_decision
+  SELECT record_id, quarantine_status AS _lh_decision{{ ", is_erased AS _lh_is_erased" if erasure }}
   FROM {{ ops.resolutions }}
   QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY decided_at DESC) = 1
 ) USING (record_id)

@@ -7,6 +7,7 @@ from typing import Any
 from lakehouse.pipeline import Mode, Run
 from lakehouse.pipeline.silver.accept import Intake
 from lakehouse.pipeline.silver.days import merge_parameters
+from lakehouse.pipeline.silver.deliveries import Deliveries
 from lakehouse.pipeline.silver.erasure import Erasure
 from lakehouse.pipeline.silver.reports import Reports, reports_of
 from lakehouse.plan import EntityPlan, Plan, Route, plan_of
@@ -186,6 +187,7 @@ def merge(
         marking_by_select=[each for each in merged if each.contract.dates_using],
         erases="erased_column" in extra,
         erasures=[Erasure(project, entity) for entity in project.entities.values() if entity.erasable],
+        deliveries_of=Deliveries.of,
         tables=tables,
         written=written,
         changes=changes,

@@ -6,3 +6,4 @@ columns:
   reason: [STRING, Why.]
   decided_at: [TIMESTAMP, When. The latest decision counts.]
   replay_id: [STRING, The replay whose fix resolved it.]
+  is_erased: [BOOL, "Whether its fix names an erased person, whose values the record must then lose too."]
