@@ -1,5 +1,6 @@
 {#- Appends fixes to bronze, resolves their originals, and leaves their days to be read again. -#}
 {% from "pipeline/transaction.sql" import begin with context %}
+{% from "pipeline/silver/deliveries.sql" import classify with context %}
 {% from "pipeline/silver/erase_originals.sql" import erase_originals with context %}
 {{ begin() }}
 
@@ -13,8 +14,16 @@ WHERE replay_of NOT IN (SELECT record_id FROM {{ ops.resolutions }} WHERE quaran
 INSERT INTO {{ deliveries.table }} ({{ deliveries.table.columns | names }})
 SELECT {{ deliveries.table.columns | names }} FROM _lh_fixes;
 
-INSERT INTO {{ ops.resolutions }} (record_id, quarantine_status, person, reason, decided_at, replay_id)
-SELECT replay_of, 'RESOLVED', @person, @reason, CURRENT_TIMESTAMP(), @replay_id FROM _lh_fixes;
+INSERT INTO {{ ops.resolutions }} (record_id, quarantine_status, person, reason, decided_at, replay_id, fix_id)
+SELECT replay_of, 'RESOLVED', @person, @reason, CURRENT_TIMESTAMP(), @replay_id, _lh_fix_id
+FROM _lh_fixes
+LEFT JOIN (
+  SELECT _lh_replay_of, MIN(record_id) AS _lh_fix_id
+  FROM (
+{% call classify(deliveries, erases=false) %}_lh_fixes{% endcall +%}
+  )
+  GROUP BY _lh_replay_of
+) ON replay_of = _lh_replay_of;
 
 UPDATE {{ rejects }}
 SET quarantine_status = 'RESOLVED'

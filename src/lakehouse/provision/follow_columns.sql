@@ -56,6 +56,7 @@ UPDATE {{ ops.repeats }} SET record_id = _lh_new FROM _lh_ids WHERE record_id = 
 UPDATE {{ tables.quarantine_table(project, entity) }} SET record_id = _lh_new FROM _lh_ids WHERE record_id = _lh_old;
 
 UPDATE {{ ops.resolutions }} SET record_id = _lh_new FROM _lh_ids WHERE record_id = _lh_old;
+UPDATE {{ ops.resolutions }} SET fix_id = _lh_new FROM _lh_ids WHERE fix_id = _lh_old;
 
 {% if not project.environment.bronze_from %}
 UPDATE {{ own }} SET replay_of = _lh_new FROM _lh_ids WHERE replay_of = _lh_old;

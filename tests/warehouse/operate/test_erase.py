@@ -13,22 +13,11 @@ from lakehouse.pipeline import Run, midnight
 from lakehouse.pipeline.bronze.seeds import seed
 from lakehouse.pipeline.silver.accept import reread
 from lakehouse.provision.setup import set_up
-from tests.support.charity import DERIVED, EXTERNAL_TABLES, PATRON, PHONE, new_charity
+from tests.support.charity import DERIVED, PATRON, PHONE
 from tests.support.lake import day
 
 pytestmark = pytest.mark.slow
 ENTITY = "include/contracts/gifts.yaml"
-
-
-@pytest.fixture(scope="module")
-def _charity(shared_home, tmp_path_factory):
-    return new_charity(tmp_path_factory.mktemp("charity"), shared_home)
-
-
-@pytest.fixture
-def charity(_charity):
-    _charity.sql(EXTERNAL_TABLES)
-    return _charity.reset().set_up()
 
 
 def test_an_erasure_reaches_every_table_and_outlives_deliveries_and_refreshes(charity):
@@ -189,6 +178,17 @@ def test_a_row_that_named_the_wrong_person_is_erased_with_the_one_that_its_fix_n
     relaxed.silver(1)
     assert (relaxed.tuples(emails), relaxed.tables_with("typo@")) == ([(1, None), (2, "d2@example.com")], [])
     assert relaxed.accounting() == (4, 2, 0, 2)
+
+
+def test_a_fix_that_has_left_bronze_still_says_whose_its_original_is(charity):
+    charity.message("e", "typo", -5)
+    charity.message("f", "D2", -5, email="d2@example.com")
+    charity.silver(1)
+    charity.replay([row | {"body": row["body"].replace("typo", "D1").replace("-5", "5")} for row in charity.exported()])
+    charity.sql("DELETE FROM {bronze}.gift_messages WHERE TRUE")
+    charity.erase("D1")
+    assert charity.tables_with("d1@") == []
+    assert "quarantine.quarantine_invalid_gifts" in charity.tables_with("d2@")
 
 
 def test_an_order_of_release_2_that_missed_the_original_of_a_fix_must_be_repeated(charity):

@@ -23,6 +23,12 @@ IF EXISTS (SELECT 1 FROM {{ ops.erasures }}) THEN
 {{ update(table, {column | quoted: "CAST(NULL AS " ~ column.type ~ ")"}, is_copy) }}
 
 {% endfor %}
+{# This comes first, since the column that names the person may be erasable itself. #}
+{% for source in erasure.sources %}
+{% set deliveries = deliveries_of(project, source) %}
+{{ erase_originals(deliveries, rejects, deliveries.table) }}
+
+{% endfor %}
   INSERT INTO {{ tables.touched_table(project, entity) }} ({{ entity.key | names }})
   SELECT DISTINCT {{ entity.key | names }} FROM {{ records }} WHERE {{ erasure.has_any(erasure.columns) }};
 
@@ -36,11 +42,6 @@ IF EXISTS (SELECT 1 FROM {{ ops.erasures }}) THEN
     WHERE {{ erasure.reject_has_any([person]) }}
   ){% endset %}
 {{ update(rejects, erasure.of_rejects([person], "TRUE"), is_concerned) }}
-
-{% endfor %}
-{% for source in erasure.sources %}
-{% set deliveries = deliveries_of(project, source) %}
-{{ erase_originals(deliveries, rejects, deliveries.table) }}
 
 {% endfor %}
 {% endfor %}

@@ -51,9 +51,13 @@ class Erasure:
         return self.project.sources_of(self.entity)
 
     @property
+    def records(self) -> Table:
+        return records_table(self.project, self.entity)
+
+    @property
     def columns(self) -> dict[Column, str]:
         erasable = self.entity.erasable
-        return {c: erasable[c.name] for c in records_table(self.project, self.entity).columns if c.name in erasable}
+        return {c: erasable[c.name] for c in self.records.columns if c.name in erasable}
 
     @property
     def in_silver(self) -> dict[Table, dict[Column, str]]:
@@ -88,7 +92,7 @@ class Erasure:
     @property
     def in_gold(self) -> dict[tuple[Table, Column], str]:
         """The columns that may be copies, each with whether its row has a value that is erased from a record."""
-        records, found = records_table(self.project, self.entity), {}
+        records, found = self.records, {}
         for table in (gold_table(self.project, gold) for gold in self.project.gold.values()):
             named = {column.name.lower(): column for column in table.columns}
             for column, person in self.columns.items():

@@ -6,4 +6,5 @@ columns:
   reason: [STRING, Why.]
   decided_at: [TIMESTAMP, When. The latest decision counts.]
   replay_id: [STRING, The replay whose fix resolved it.]
+  fix_id: [STRING, The record that its fix became.]
   is_erased: [BOOL, "Whether its fix names an erased person, whose values the record must then lose too."]
